@@ -1,0 +1,40 @@
+"""Builds the package under both pip and colcon."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "thermal_stereo_depth"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Depth from two thermal cameras, for ROS 2 and plain Python",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[f"{NAME}*"]),
+    package_data={NAME: ["py.typed", "networks/*.safetensors", "training/recipes/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=[
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5",
+        "openvino>=2025.4",
+        "pydantic>=2.7",
+        "pyyaml",
+        "safetensors>=0.4",
+        "torch>=2.13",
+        "typer>=0.16",
+    ],
+    entry_points={
+        "console_scripts": [
+            f"thermal-stereo = {NAME}.cli.main:main",
+            f"depth_node = {NAME}.ros.depth_node:main",
+            f"replay = {NAME}.ros.replay:main",
+        ]
+    },
+)

@@ -1,0 +1,1 @@
+"""Sources of stereo pairs, one file each."""

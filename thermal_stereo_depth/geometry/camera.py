@@ -1,0 +1,89 @@
+"""One camera: a pinhole behind a distorting lens."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+
+Lens = Literal["plumb_bob", "rational_polynomial", "equidistant"]
+
+MAX_SIDE = 8192
+_COEFFICIENT_COUNTS = {
+    "plumb_bob": (4, 5, 8, 12, 14),
+    "rational_polynomial": (8, 12, 14),
+    "equidistant": (4,),
+}
+_UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 200, 1e-6)
+# OpenCV 5 merged this function into `undistortPoints`.
+_undistort_points = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Intrinsics in OpenCV's conventions: x right, y down, z ahead, pixel centres at integers."""
+
+    size: tuple[int, int]  # Width, height.
+    matrix: Array
+    distortion: Array = field(default_factory=lambda: np.zeros(5))
+    lens: Lens = "plumb_bob"
+
+    def __post_init__(self) -> None:
+        if not all(0 < side <= MAX_SIDE for side in self.size):
+            raise ThermalStereoError(
+                f"an image size of {self.size[0]}x{self.size[1]} is not usable: "
+                f"each side must be from 1 to {MAX_SIDE}"
+            )
+        finite = np.isfinite(self.matrix).all() and np.isfinite(self.distortion).all()
+        if not finite or min(self.matrix[0, 0], self.matrix[1, 1]) <= 0:
+            raise ThermalStereoError(
+                "the intrinsics need finite values and positive focal lengths: calibrate the camera"
+            )
+        counts = _COEFFICIENT_COUNTS[self.lens]
+        if len(self.distortion) not in counts:
+            raise ThermalStereoError(
+                f"a {self.lens} lens takes {' or '.join(map(str, counts))} distortion "
+                f"coefficients, not {len(self.distortion)}: check the distortion model"
+            )
+
+    @property
+    def is_pinhole(self) -> bool:
+        """Whether the lens keeps straight lines straight."""
+        return self.lens != "equidistant" and not self.distortion.any()
+
+    def rays(self, pixels: Array) -> Array:
+        """Return the ...x3 direction, with z = 1, that each of ...x2 pixels looks along."""
+        points = np.asarray(pixels, np.float64).reshape(-1, 1, 2)
+        if self.is_pinhole:
+            ideal = (points - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
+        elif self.lens == "equidistant":
+            ideal = cv2.fisheye.undistortPoints(points, self.matrix, self.distortion)
+        else:
+            ideal = _undistort_points(
+                points, self.matrix, self.distortion, R=None, P=None, criteria=_UNTIL_CONVERGED
+            )
+        return np.dstack([ideal, np.ones((len(ideal), 1))]).reshape(*pixels.shape[:-1], 3)
+
+    def source_pixels(self, rotation: Array, view: "Camera") -> tuple[Array, Array]:
+        """Return float32 maps of the x and y in this camera that each pixel of `view` sees.
+
+        `view` is a pinhole at the same place; `rotation` takes this camera's frame to its frame.
+        """
+        library = cv2.fisheye if self.lens == "equidistant" else cv2
+        x, y = library.initUndistortRectifyMap(
+            self.matrix, self.distortion, rotation, view.matrix, view.size, cv2.CV_32FC1
+        )
+        return x, y
+
+
+def pinhole_matrix(fx: float, fy: float, cx: float, cy: float) -> Array:
+    """Return the 3x3 camera matrix."""
+    return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], np.float64)
+
+
+def pixel_grid(size: tuple[int, int]) -> Array:
+    """Return the float32 HxWx2 coordinates (x, y) of every pixel."""
+    return np.dstack(np.meshgrid(np.arange(size[0]), np.arange(size[1]))).astype(np.float32)

@@ -1,0 +1,83 @@
+"""ROS camera_info, as a YAML file or a message, one per camera."""
+
+from typing import Any
+
+import numpy as np
+
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.camera import Camera
+from thermal_stereo_depth.geometry.formats.schema import (
+    Calibration,
+    LensName,
+    Matrix3x3,
+    Matrix3x4,
+    Matrix4x4,
+    Numbers,
+    Schema,
+)
+from thermal_stereo_depth.geometry.rectification import (
+    Rectification,
+    check_separation,
+    rectification_from_pose,
+)
+
+
+class CameraInfo(Schema):
+    """The fields as `camera_calibration` names them in its files."""
+
+    image_width: int
+    image_height: int
+    camera_matrix: Matrix3x3
+    distortion_model: LensName = "plumb_bob"
+    distortion_coefficients: Numbers
+    rectification_matrix: Matrix3x3
+    projection_matrix: Matrix3x4
+    T_cn_cnm1: Matrix4x4 | None = None  # Kalibr's pose, which some owners paste into the right file.
+
+    def camera(self) -> Camera:
+        """Return the raw camera."""
+        if not self.camera_matrix.any():
+            raise ThermalStereoError(
+                "the camera_info is empty, so the driver has no calibration: calibrate the pair, "
+                "then load the result in the driver or pass it as `calibration`"
+            )
+        size = self.image_width, self.image_height
+        distortion = self.distortion_coefficients if self.distortion_coefficients.size else np.zeros(4)
+        return Camera(size, self.camera_matrix, distortion, self.distortion_model)
+
+
+def fields_from_message(message: Any) -> dict[str, Any]:
+    """Return a sensor_msgs/CameraInfo as the plain values that its YAML file would hold."""
+    return {
+        "image_width": message.width,
+        "image_height": message.height,
+        "camera_matrix": list(message.k),
+        "distortion_model": message.distortion_model,
+        "distortion_coefficients": list(message.d),
+        "rectification_matrix": list(message.r),
+        "projection_matrix": list(message.p),
+    }
+
+
+def read_camera_infos(left_fields: dict[str, Any], right_fields: dict[str, Any]) -> Calibration:
+    """Keep the rectification that the pair states, but with the left intrinsics for both views."""
+    left_info, right_info = map(CameraInfo.model_validate, (left_fields, right_fields))
+    left, right = left_info.camera(), right_info.camera()
+    projections = left_info.projection_matrix, right_info.projection_matrix
+    if not any(projection[:, 3].any() for projection in projections):
+        if right_info.T_cn_cnm1 is not None:
+            return left, right, rectification_from_pose(left, right, right_info.T_cn_cnm1)
+        if left_info.T_cn_cnm1 is not None:
+            pose = np.linalg.pinv(left_info.T_cn_cnm1)
+            return left, right, rectification_from_pose(left, right, pose)
+        check_separation(np.zeros(3))
+
+    views = [Camera(left.size, projection[:, :3]) for projection in projections]
+    left_position, right_position = (
+        -np.linalg.pinv(view.matrix) @ projection[:, 3]
+        for view, projection in zip(views, projections, strict=True)
+    )
+    separation = right_position - left_position
+    check_separation(separation)
+    rotations = left_info.rectification_matrix, right_info.rectification_matrix
+    return left, right, Rectification(views[0], *rotations, float(separation[0]))

@@ -1,0 +1,54 @@
+"""Field types for calibration files, which spell one matrix in several ways."""
+
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.geometry.camera import Camera, Lens
+from thermal_stereo_depth.geometry.rectification import Rectification
+
+_LENS_SPELLINGS = {
+    "": "plumb_bob",
+    "none": "plumb_bob",
+    "radtan": "plumb_bob",
+    "rational": "rational_polynomial",
+    "equi": "equidistant",
+    "fisheye": "equidistant",
+}
+
+
+class Schema(BaseModel):
+    """The fields of a file, checked on reading."""
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+
+
+def _array(shape: tuple[int, ...], value: object) -> Array:
+    """Take a flat list, a list of rows, or a mapping with either under `data`."""
+    try:
+        array = np.array(value["data"] if isinstance(value, dict) else value, np.float64)
+        if np.isfinite(array).all():
+            return array.reshape(shape)
+    except (KeyError, TypeError, ValueError):
+        pass
+    count = "a list of" if -1 in shape else np.prod(shape)
+    raise ValueError(f"expected {count} finite numbers")
+
+
+def _lens(name: object) -> str:
+    spelling = str(name).lower()
+    return _LENS_SPELLINGS.get(spelling, spelling)
+
+
+_AS_LISTS = PlainSerializer(np.ndarray.tolist)
+Numbers = Annotated[np.ndarray, BeforeValidator(partial(_array, (-1,))), _AS_LISTS]
+Vector3 = Annotated[np.ndarray, BeforeValidator(partial(_array, (3,))), _AS_LISTS]
+Matrix3x3 = Annotated[np.ndarray, BeforeValidator(partial(_array, (3, 3))), _AS_LISTS]
+Matrix3x4 = Annotated[np.ndarray, BeforeValidator(partial(_array, (3, 4))), _AS_LISTS]
+Matrix4x4 = Annotated[np.ndarray, BeforeValidator(partial(_array, (4, 4))), _AS_LISTS]
+LensName = Annotated[Lens, BeforeValidator(_lens)]
+
+Calibration = tuple[Camera, Camera, Rectification]  # Left, right, and how to rectify them.

@@ -1,0 +1,33 @@
+"""Rotations and rigid poses. A pose `a_from_b` is a 4x4 matrix that takes points from b to a."""
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+
+
+def rotation_from_vector(vector: ArrayLike) -> Array:
+    """Return the 3x3 rotation about a vector, by its length in radians."""
+    return cv2.Rodrigues(np.asarray(vector, np.float64))[0]
+
+
+def quaternion_from_rotation(rotation: Array) -> Array:
+    """Return x, y, z, w."""
+    vector = cv2.Rodrigues(rotation)[0].ravel()
+    angle = np.linalg.norm(vector)
+    return np.append(vector * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))
+
+
+def rigid_pose(rotation: Array, translation: ArrayLike) -> Array:
+    """Return the 4x4 pose that rotates and then translates."""
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = rotation, np.ravel(translation)
+    return pose
+
+
+def check_rotation(rotation: Array, name: str) -> None:
+    """Refuse a 3x3 matrix that is not a rotation, allowing for rounded digits."""
+    if not (np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3) and np.linalg.det(rotation) > 0):
+        raise ThermalStereoError(f"{name} is not a rotation matrix: check its nine values")

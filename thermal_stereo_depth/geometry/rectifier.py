@@ -1,0 +1,42 @@
+"""Warping a raw camera's images into its rectified view."""
+
+import cv2
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.camera import Camera
+from thermal_stereo_depth.geometry.rectification import is_identity
+
+
+class Rectifier:
+    """One camera's map, computed once. `has_source` marks the pixels that the camera really saw."""
+
+    def __init__(self, camera: Camera, rotation: Array, view: Camera) -> None:
+        self._size = camera.size
+        self._maps: tuple[Array, Array] | None = None
+        self.has_source = np.ones(view.size[::-1], bool)
+        same_view = camera.size == view.size and np.allclose(camera.matrix, view.matrix, rtol=1e-7)
+        if not (same_view and camera.is_pinhole and is_identity(rotation)):
+            self._maps = camera.source_pixels(rotation, view)
+            self.has_source = _has_source(*self._maps, camera.size)
+
+    def __call__(self, image: Array) -> Array:
+        """Return the rectified image, of the same element type."""
+        if image.shape[::-1] != self._size:
+            raise ThermalStereoError(
+                f"the images are {image.shape[1]}x{image.shape[0]} and the calibration is for "
+                f"{self._size[0]}x{self._size[1]}: calibrate at the size that the cameras send"
+            )
+        if self._maps is None:
+            return image
+        # A black border would be the strongest edge in a faint image, so the rim is repeated.
+        return cv2.remap(image, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _has_source(x: Array, y: Array, size: tuple[int, int]) -> Array:
+    inside = (x > -0.5) & (x < size[0] - 0.5) & (y > -0.5) & (y < size[1] - 0.5)
+    # Far from the axis a lens polynomial folds back into the image, and shows a mirrored ghost.
+    (x_down, x_across), (y_down, y_across) = np.gradient(x), np.gradient(y)
+    unfolded = (x_across * y_down > x_down * y_across) & (x_across + y_down > 0)
+    return inside & unfolded

@@ -1,0 +1,71 @@
+"""Checkpoints: plain weights and a description in one safetensors file, which runs no code."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming, replacing
+from thermal_stereo_depth.networks.description import ModelDescription
+from thermal_stereo_depth.networks.embernet import EmberNet
+from thermal_stereo_depth.networks.fadnet import FADNet
+from thermal_stereo_depth.networks.interface import StereoNetwork
+from thermal_stereo_depth.networks.psmnet import PSMNet
+
+BUNDLED_CHECKPOINT = Path(__file__).with_name("embernet.safetensors")
+_OPTIMISER = "optimiser/"
+
+
+def build_network(description: ModelDescription) -> StereoNetwork:
+    """Return the described network, untrained."""
+    if description.network == "embernet":
+        return EmberNet()
+    return {"fadnet": FADNet, "psmnet": PSMNet}[description.network](description.width)
+
+
+@dataclass
+class Checkpoint:
+    """A network, and how far its training has come."""
+
+    description: ModelDescription
+    network: StereoNetwork
+    recipe: str = ""  # JSON.
+    step: int = 0
+    optimiser: dict[str, Tensor] = field(default_factory=dict)  # Empty once training is over.
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        """Read a checkpoint onto the CPU."""
+        with blaming(path):
+            try:
+                with safe_open(path, "pt") as file:
+                    notes = file.metadata() or {}
+                    tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                description = ModelDescription.model_validate_json(notes["description"])
+                optimiser = {
+                    name.removeprefix(_OPTIMISER): tensors.pop(name)
+                    for name in list(tensors)
+                    if name.startswith(_OPTIMISER)
+                }
+                network = build_network(description)
+                network.load_state_dict(tensors)
+                return cls(description, network, notes["recipe"], int(notes["step"]), optimiser)
+            except (SafetensorError, KeyError, RuntimeError) as error:
+                raise ThermalStereoError(
+                    "not a whole checkpoint: use one that `thermal-stereo train` wrote"
+                ) from error
+
+    def save(self, path: Path) -> None:
+        """Write the checkpoint; an interruption leaves the earlier file as it was."""
+        tensors = dict(self.network.state_dict())
+        tensors.update({_OPTIMISER + name: state for name, state in self.optimiser.items()})
+        notes = {
+            "description": self.description.model_dump_json(),
+            "recipe": self.recipe,
+            "step": str(self.step),
+        }
+        with replacing(path) as partial:
+            partial.write_bytes(save({k: v.cpu().contiguous() for k, v in tensors.items()}, notes))

@@ -1,0 +1,67 @@
+"""Model files: a TorchScript `Matcher` with its description inside the archive."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming, replacing
+from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
+from thermal_stereo_depth.networks.description import ModelDescription
+from thermal_stereo_depth.networks.matcher import Matcher
+
+_DESCRIPTION = "thermal_stereo_depth.json"
+
+
+@contextmanager
+def quiet_torchscript() -> Iterator[None]:
+    """Hide PyTorch's notice that TorchScript is deprecated: users can do nothing about it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*torch.jit.*")
+        yield
+
+
+@dataclass(frozen=True)
+class Model:
+    """A compiled matcher on the CPU. It is scripted, not traced, so no size or device is fixed."""
+
+    description: ModelDescription
+    matcher: torch.jit.ScriptModule
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Checkpoint) -> "Model":
+        """Compile a checkpoint's network."""
+        with quiet_torchscript():
+            matcher = torch.jit.script(Matcher(checkpoint.network).cpu().eval())
+        return cls(checkpoint.description, matcher)
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> "Model":
+        """Read a model file; without one, compile the bundled EmberNet."""
+        if path is None:
+            return cls.from_checkpoint(Checkpoint.load(BUNDLED_CHECKPOINT))
+        with blaming(path), quiet_torchscript():
+            try:
+                # The description is checked first, so that no foreign archive reaches PyTorch.
+                with zipfile.ZipFile(path) as archive:
+                    [name] = [n for n in archive.namelist() if n.endswith(f"/{_DESCRIPTION}")]
+                    text = archive.read(name)
+                return cls(ModelDescription.model_validate_json(text), torch.jit.load(path, map_location="cpu"))
+            except (zipfile.BadZipFile, ValueError, RuntimeError) as error:
+                raise ThermalStereoError(
+                    "not a whole model file of this package: write one with `thermal-stereo export`"
+                ) from error
+
+    def save(self, path: Path) -> None:
+        """Write the model file, whole or not at all."""
+        archive = io.BytesIO()
+        with quiet_torchscript():
+            torch.jit.save(self.matcher, archive, {_DESCRIPTION: self.description.model_dump_json()})
+        with replacing(path) as partial:
+            partial.write_bytes(archive.getbuffer())

@@ -1,0 +1,1 @@
+"""Generated thermal scenes, and the cameras and LiDAR that observe them."""

@@ -1,0 +1,99 @@
+"""Each network's loss. Labels are Bx1xHxW, in pixels from the start of the search, NaN if unknown."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+CONFIDENCE_TOLERANCE = 2.0  # EmberNet's confidence is its chance of being within this many pixels.
+
+_FADNET_ROUNDS = [  # Share of the run at which a round ends; weights by scale, finest first.
+    (2 / 9, (0.32, 0.16, 0.08, 0.04, 0.02, 0.01, 0.005)),
+    (4 / 9, (0.6, 0.32, 0.08, 0.04, 0.02, 0.01, 0.005)),
+    (6 / 9, (0.8, 0.16, 0.04, 0.02, 0.01, 0.005, 0.0025)),
+    (1.0, (1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)),
+]
+_PSMNET_WEIGHTS = (1.0, 0.7, 0.5)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A batch's ground truth, ready for arithmetic."""
+
+    disparity: Tensor  # Zero where not known.
+    known: Tensor  # 1 where there is a label inside the search, else 0.
+    measurable: Tensor  # 1 where an answer may be trusted at all, else 0.
+
+    @classmethod
+    def within(cls, disparity: Tensor, measurable: Tensor, disparity_range: int) -> "Labels":
+        """Keep the labels that the search can reach."""
+        known = (disparity >= 0) & (disparity < disparity_range)
+        return cls(torch.where(known, disparity, 0), known.float(), (measurable & known).float())
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Return the weighted mean; zero if nothing has weight."""
+    return (values * weights).sum() / weights.sum().clamp(min=1)
+
+
+def fadnet_loss(outputs: list[Tensor], labels: Labels, progress: float) -> Tensor:
+    """Smooth L1 at seven scales of both halves, shifting towards the finest over four rounds."""
+    weights = next(weights for end, weights in _FADNET_ROUNDS if progress <= end)
+    terms = []
+    for scale, weight in enumerate(weights):
+        share = functional.avg_pool2d(labels.known, 2**scale)
+        target = functional.avg_pool2d(labels.disparity, 2**scale) / share.clamp(min=1e-6)
+        terms += [weight * _smooth_l1(d, target, (share > 0).float()) for d in outputs[scale::7]]
+    return torch.stack(terms).sum()
+
+
+def psmnet_loss(outputs: list[Tensor], labels: Labels, progress: float) -> Tensor:
+    """Smooth L1 on all three hourglasses."""
+    terms = [
+        weight * _smooth_l1(disparity, labels.disparity, labels.known)
+        for weight, disparity in zip(_PSMNET_WEIGHTS, outputs, strict=True)
+    ]
+    return torch.stack(terms).sum()
+
+
+def embernet_loss(outputs: list[Tensor], labels: Labels, progress: float) -> Tensor:
+    """Robust error at two scales, and cross-entropy on the coarse scores and on the confidence."""
+    disparity, trust, disparity4, scores = outputs
+    x = torch.arange(disparity.size(3), device=disparity.device)
+    in_view = (x >= labels.disparity).float()
+    # What the right camera cannot see is a guess: worth making, never worth trusting.
+    weights = labels.known * (0.2 + 0.8 * in_view)
+    error = (disparity - labels.disparity).abs()
+    error4 = (disparity4 - labels.disparity[:, :, 2::4, 2::4]).abs()
+    right_enough = labels.measurable * in_view * (error.detach() < CONFIDENCE_TOLERANCE)
+    return (
+        weighted_mean(_robust(error), weights)
+        + 0.3 * weighted_mean(_robust(error4), weights[:, :, 2::4, 2::4])
+        + 0.4 * _coarse_cross_entropy(scores, labels.disparity, weights)
+        + 0.5 * functional.binary_cross_entropy_with_logits(trust, right_enough)
+    )
+
+
+LOSSES = {"embernet": embernet_loss, "fadnet": fadnet_loss, "psmnet": psmnet_loss}
+
+
+def _smooth_l1(disparity: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    errors = functional.smooth_l1_loss(disparity.float(), target, reduction="none")
+    return weighted_mean(errors, weights)
+
+
+def _robust(error: Tensor) -> Tensor:
+    return error.log1p() + 0.03 * error
+
+
+def _coarse_cross_entropy(scores: Tensor, disparity: Tensor, weights: Tensor) -> Tensor:
+    """Share each cell's 16 sampled labels between the two candidates on either side of them."""
+    last = scores.size(1) - 1
+    position = (functional.pixel_unshuffle(disparity[:, :, ::2, ::2], 4) / 8).clamp(max=last)
+    below = position.floor().clamp(max=last - 1)
+    surprise = -scores.log_softmax(1)
+    cost = torch.lerp(
+        surprise.gather(1, below.long()), surprise.gather(1, below.long() + 1), position - below
+    )
+    return weighted_mean(cost, functional.pixel_unshuffle(weights[:, :, ::2, ::2], 4))
