@@ -1,6 +1,6 @@
 """Builds the package under both pip and colcon."""
 
-from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
@@ -17,8 +17,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/launch", glob("launch/*.py")),
-        (f"share/{NAME}/config", glob("config/*")),
+        (f"share/{NAME}/launch", ["launch/depth.launch.py"]),
+        (f"share/{NAME}/config", [str(path) for path in Path("config").iterdir()]),
     ],
     install_requires=[
         "numpy>=1.21",

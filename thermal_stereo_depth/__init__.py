@@ -1,1 +1,27 @@
+"""Depth from two thermal cameras."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from thermal_stereo_depth.errors import ThermalStereoError
+
+if TYPE_CHECKING:
+    from thermal_stereo_depth.estimator import DepthEstimator
+    from thermal_stereo_depth.geometry.rig import StereoRig
+    from thermal_stereo_depth.result import DepthResult, Limits
+
+__all__ = ["DepthEstimator", "DepthResult", "Limits", "StereoRig", "ThermalStereoError"]
+
+# Imported on first use, since PyTorch takes a second and `--help` has no need of it.
+_HOMES = {
+    "DepthEstimator": "estimator",
+    "DepthResult": "result",
+    "Limits": "result",
+    "StereoRig": "geometry.rig",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

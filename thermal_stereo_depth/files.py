@@ -36,7 +36,9 @@ def read_small_file(path: Path) -> bytes:
     with path.open("rb") as file:
         content = file.read(MAX_SMALL_FILE + 1)
     if len(content) > MAX_SMALL_FILE:
-        raise ThermalStereoError(f"over {MAX_SMALL_FILE >> 20} MB, too large to be this kind of file")
+        raise ThermalStereoError(
+            f"over {MAX_SMALL_FILE >> 20} MB, too large to be this kind of file"
+        )
     return content
 
 

@@ -15,7 +15,7 @@ from thermal_stereo_depth.simulation.sensor import Sensor
 from thermal_stereo_depth.simulation.views import CameraView
 
 _MARGIN = 32  # Scenes are rendered this much taller, and twice this much wider, than a crop.
-_STREET_SHARE = 0.35
+_STREET_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,13 +112,14 @@ def _photograph(pair: LabelledPair, rng: Generator) -> LabelledPair:
         pixel_noise=noise,
         column_noise=noise * rng.uniform(0, 0.7),
         row_noise=noise * rng.uniform(0, 0.5),
-        mottle=noise * log_uniform(rng, 0.02, 0.4),
+        mottle=noise * log_uniform(rng, 0.03, 0.5),
         shading=log_uniform(rng, 0.03, 0.6),
         gain=log_uniform(rng, 15, 100),
         offset=8000,
     )
     gain_control, inverted, bordered, resampled = rng.random(4) < [0.2, 0.3, 0.1, 0.4]
-    disparity, images = pair.disparity, []
+    disparity, smoothing = pair.disparity, rng.uniform(0.4, 1.0)
+    images: list[Array] = []
     for kelvin in (pair.left, pair.right):
         sensor = replace(
             model,
@@ -126,11 +127,11 @@ def _photograph(pair: LabelledPair, rng: Generator) -> LabelledPair:
             gain=model.gain * rng.uniform(0.85, 1.15),
             seed=int(rng.integers(2**31)),
         )
-        image = sensor.capture(np.ascontiguousarray(kelvin), rng).astype(np.float32)
+        image: Array = sensor.capture(np.ascontiguousarray(kelvin), rng).astype(np.float32)
         if rng.random() < 0.05:  # Dead and stuck pixels.
             image.flat[rng.integers(image.size, size=rng.integers(1, 30))] = rng.choice([0, 16000])
-        if resampled:  # Rectification smooths the noise too.
-            image = cv2.GaussianBlur(image, (3, 3), rng.uniform(0.4, 0.7))
+        if resampled:  # Rectification and the camera's own filters smooth the noise too.
+            image = cv2.GaussianBlur(image, (0, 0), smoothing)
         image = 16000 - image if inverted else image
         if gain_control or bordered:
             image = _to_eight_bits(image, rng)

@@ -8,10 +8,10 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.images import MAX_SIDE, MIN_SIDE
 
 Lens = Literal["plumb_bob", "rational_polynomial", "equidistant"]
 
-MAX_SIDE = 8192
 _COEFFICIENT_COUNTS = {
     "plumb_bob": (4, 5, 8, 12, 14),
     "rational_polynomial": (8, 12, 14),
@@ -32,10 +32,10 @@ class Camera:
     lens: Lens = "plumb_bob"
 
     def __post_init__(self) -> None:
-        if not all(0 < side <= MAX_SIDE for side in self.size):
+        if not all(MIN_SIDE <= side <= MAX_SIDE for side in self.size):
             raise ThermalStereoError(
                 f"an image size of {self.size[0]}x{self.size[1]} is not usable: "
-                f"each side must be from 1 to {MAX_SIDE}"
+                f"each side must be from {MIN_SIDE} to {MAX_SIDE}"
             )
         finite = np.isfinite(self.matrix).all() and np.isfinite(self.distortion).all()
         if not finite or min(self.matrix[0, 0], self.matrix[1, 1]) <= 0:
@@ -57,6 +57,7 @@ class Camera:
     def rays(self, pixels: Array) -> Array:
         """Return the ...x3 direction, with z = 1, that each of ...x2 pixels looks along."""
         points = np.asarray(pixels, np.float64).reshape(-1, 1, 2)
+        ideal: Array
         if self.is_pinhole:
             ideal = (points - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
         elif self.lens == "equidistant":

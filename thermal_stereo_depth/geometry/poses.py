@@ -29,5 +29,7 @@ def rigid_pose(rotation: Array, translation: ArrayLike) -> Array:
 
 def check_rotation(rotation: Array, name: str) -> None:
     """Refuse a 3x3 matrix that is not a rotation, allowing for rounded digits."""
-    if not (np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3) and np.linalg.det(rotation) > 0):
+    if not (
+        np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3) and np.linalg.det(rotation) > 0
+    ):
         raise ThermalStereoError(f"{name} is not a rotation matrix: check its nine values")

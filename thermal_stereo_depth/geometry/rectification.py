@@ -41,7 +41,11 @@ def rectification_from_pose(left: Camera, right: Camera, right_from_left: Array)
     )[:2]
     parallel = is_identity(left_rotation) and is_identity(right_rotation)
     alike = left.is_pinhole and right.is_pinhole and np.allclose(left.matrix, right.matrix)
-    view = left if parallel and alike else _shared_view([(left, left_rotation), (right, right_rotation)])
+    view = (
+        left
+        if parallel and alike
+        else _shared_view([(left, left_rotation), (right, right_rotation)])
+    )
     return Rectification(view, left_rotation, right_rotation, float(np.linalg.norm(translation)))
 
 

@@ -1,12 +1,15 @@
-"""Warping a raw camera's images into its rectified view."""
+"""Warping raw images into the rectified views."""
+
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.geometry.camera import Camera
+from thermal_stereo_depth.geometry.camera import Camera, pixel_grid
 from thermal_stereo_depth.geometry.rectification import is_identity
+from thermal_stereo_depth.geometry.rig import StereoRig
 
 
 class Rectifier:
@@ -32,6 +35,40 @@ class Rectifier:
             return image
         # A black border would be the strongest edge in a faint image, so the rim is repeated.
         return cv2.remap(image, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+class PairRectifier:
+    """Rectifies a rig's pairs. Without a rig, pairs of any size are taken to be rectified."""
+
+    def __init__(self, rig: StereoRig | None) -> None:
+        self._sides: tuple[Rectifier, Rectifier] | None = None
+        if rig is not None:
+            view = rig.rectification.view
+            self._sides = (
+                Rectifier(rig.left, rig.rectification.left_rotation, view),
+                Rectifier(rig.right, rig.rectification.right_rotation, view),
+            )
+
+    def __call__(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """Return the rectified pair."""
+        if self._sides is None:
+            return left, right
+        return self._sides[0](left), self._sides[1](right)
+
+    def seen_by_both(self, disparity: Array) -> Array:
+        """Mark the pixels that have a source, and whose match in the right view has one too."""
+        x, y = _coordinates(*disparity.shape)
+        match_x = x - disparity
+        if self._sides is None:
+            return (match_x > -0.5) & (match_x < disparity.shape[1] - 0.5)
+        left, right = (side.has_source for side in self._sides)
+        return left & cv2.remap(right.view(np.uint8), match_x, y, cv2.INTER_NEAREST).view(bool)
+
+
+@lru_cache(4)
+def _coordinates(height: int, width: int) -> tuple[Array, Array]:
+    x, y = cv2.split(pixel_grid((width, height)))
+    return x, y
 
 
 def _has_source(x: Array, y: Array, size: tuple[int, int]) -> Array:

@@ -31,11 +31,18 @@ class StereoRig:
     def __post_init__(self) -> None:
         if self.left.size != self.right.size:
             raise ThermalStereoError(
-                "the cameras differ in size, {}x{} and {}x{}: ".format(*self.left.size, *self.right.size)
+                "the cameras differ in size, {}x{} and {}x{}: ".format(
+                    *self.left.size, *self.right.size
+                )
                 + "calibrate both at one resolution"
             )
         if self.left_from_lidar is not None:
             check_rotation(self.left_from_lidar[:3, :3], "the LiDAR's rotation")
+
+    def __str__(self) -> str:
+        scale = "no metric scale" if self.baseline is None else f"baseline {self.baseline:.4f} m"
+        width, height = self.left.size
+        return f"{width}x{height}, focal length {self.focal_length:.1f} px, {scale}"
 
     @property
     def baseline(self) -> float | None:
@@ -77,7 +84,9 @@ class StereoRig:
     def _from_documents(cls, documents: list[dict[str, Any]]) -> "StereoRig":
         if all("camera_matrix" in document for document in documents):
             if len(documents) == 1:
-                raise ThermalStereoError("this describes one camera: give the left file, then the right")
+                raise ThermalStereoError(
+                    "this describes one camera: give the left file, then the right"
+                )
             return cls(*read_camera_infos(*documents))
         # OpenCV's sample writes intrinsics and extrinsics to separate files.
         fields = {name: value for document in documents for name, value in document.items()}

@@ -1,5 +1,6 @@
 """What a checkpoint or model file says about the network in it."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -11,6 +12,22 @@ NetworkName = Literal["embernet", "fadnet", "psmnet"]
 
 FORMAT_VERSION = 1
 MIN_RANGE, MAX_RANGE = 16, 512
+
+
+@dataclass(frozen=True)
+class Search:
+    """The disparities to look through, in pixels."""
+
+    start: int
+    span: int
+
+    @property
+    def stop(self) -> int:
+        """The largest disparity."""
+        return self.start + self.span
+
+    def __str__(self) -> str:
+        return f"disparities {self.start} to {self.stop}"
 
 
 class ModelDescription(BaseModel):
@@ -31,12 +48,20 @@ class ModelDescription(BaseModel):
             check_format_version(fields.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
         return fields
 
-    def check_range(self, disparity_range: int) -> None:
-        """Refuse a search that the network cannot serve."""
+    def search(self, start: int | None = None, span: int | None = None) -> Search:
+        """Return a search, by default the network's own; refuse one that it cannot serve."""
+        start = self.min_disparity if start is None else start
+        span = self.disparity_range if span is None else span
         # FADNet regresses disparity, so it knows no more than it saw. The others search a volume.
         most = self.disparity_range if self.network == "fadnet" else MAX_RANGE
-        if not MIN_RANGE <= disparity_range <= most:
+        if span not in range(MIN_RANGE, most + 1):
             raise ThermalStereoError(
-                f"disparity_range {disparity_range} is outside what this {self.network} model "
-                f"serves: choose {MIN_RANGE} to {most}"
+                f"disparity_range {span} is outside what this {self.network} model serves: "
+                f"choose a whole number from {MIN_RANGE} to {most}"
             )
+        if start not in range(-MAX_RANGE, MAX_RANGE + 1):
+            raise ThermalStereoError(
+                f"min_disparity {start} cannot be served: "
+                f"choose a whole number from {-MAX_RANGE} to {MAX_RANGE}"
+            )
+        return Search(int(start), int(span))

@@ -26,6 +26,15 @@ def _conv3d(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.M
     )
 
 
+def _along_rows(channels: int, dilation: int) -> nn.Module:
+    """Return a 3D convolution that reaches far to the left and right."""
+    return nn.Sequential(
+        nn.Conv3d(channels, channels, 3, 1, (1, 1, dilation), (1, 1, dilation), bias=False),
+        nn.BatchNorm3d(channels),
+        nn.ReLU(inplace=True),
+    )
+
+
 def _double(volume: Tensor) -> Tensor:
     return torch.ops.aten.upsample_nearest3d(volume, None, [2.0, 2.0, 2.0])
 
@@ -64,7 +73,9 @@ class CoarseMatcher(nn.Module):
         self.compare = nn.Sequential(nn.Conv3d(32, 16, 1, bias=False), nn.BatchNorm3d(16))
         self.context = nn.Conv2d(features, 16, 1)
         self.down16 = nn.Sequential(_conv3d(16, 32, stride=2), _conv3d(32, 32))
-        self.down32 = nn.Sequential(_conv3d(32, 48, stride=2), _conv3d(48, 48), _conv3d(48, 48))
+        self.down32 = nn.Sequential(_conv3d(32, 48, stride=2), _conv3d(48, 48))
+        # A faint road has to borrow its disparity from kerbs and markings far to the side.
+        self.spread = nn.Sequential(_along_rows(48, 2), _along_rows(48, 3), _conv3d(48, 48))
         self.up16 = _conv3d(48, 32, kernel=1)
         self.merge16 = _conv3d(32, 32)
         self.up8 = _conv3d(32, 16, kernel=1)
@@ -81,7 +92,8 @@ class CoarseMatcher(nn.Module):
         cost = self.compare(products.permute(0, 4, 1, 2, 3))
         cost8 = (cost + self.context(left_features).unsqueeze(3)).relu()
         cost16 = self.down16(cost8)
-        cost16 = self.merge16(cost16 + _double(self.up16(self.down32(cost16))))
+        cost32 = self.down32(cost16)
+        cost16 = self.merge16(cost16 + _double(self.up16(cost32 + self.spread(cost32))))
         cost8 = self.merge8(cost8 + _double(self.up8(cost16)))
         return self.score(cost8).squeeze(1).permute(0, 2, 1, 3).float()
 

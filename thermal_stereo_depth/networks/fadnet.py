@@ -74,7 +74,9 @@ class EncoderDecoder(nn.Module):
         super().__init__()
         self.entry = ResidualBlock(inputs, 8 * width)
         self.encoder = nn.ModuleList(
-            nn.Sequential(ResidualBlock(a * width, b * width, 2), ResidualBlock(b * width, b * width))
+            nn.Sequential(
+                ResidualBlock(a * width, b * width, 2), ResidualBlock(b * width, b * width)
+            )
             for a, b in [(8, 16), (16, 16), (16, 32)]
         )
         self.head = nn.Conv2d(32 * width, 1, 3, 1, 1, bias=False)
@@ -129,7 +131,9 @@ class FADNet(StereoNetwork):
         The network regresses over the span that it was trained on, whatever `disparity_range` is.
         """
         half, quarter, eighth = self.first_stem(left)
-        cost = functional.leaky_relu(correlation(eighth, self.first_stem(right)[2], self.shifts), 0.1)
+        cost = functional.leaky_relu(
+            correlation(eighth, self.first_stem(right)[2], self.shifts), 0.1
+        )
         first = self.first(torch.cat([self.redirect(eighth), cost], 1), quarter, half, left)
         finest = first[0].relu()
 
@@ -141,4 +145,4 @@ class FADNet(StereoNetwork):
         if not self.training:
             return refined
         refined += [(first[scale] + residuals[scale]).relu() for scale in range(1, 7)]
-        return refined + [finest] + first[1:]
+        return refined + [finest] + first[1:]  # noqa: RUF005

@@ -48,7 +48,7 @@ def sample_columns(features: Tensor, columns: Tensor) -> Tensor:
 def warp_to_left(right: Tensor, disparity: Tensor) -> Tensor:
     """Sample a Bx1xHxW map of the right view at x - disparity, linearly, clamped at the border."""
     last = right.size(3) - 1
-    x = (torch.arange(last + 1, device=right.device) - disparity.float()).clamp(0.0, float(last))
+    x = (torch.arange(last + 1, device=right.device) - disparity.float()).clamp(0, last)
     before = x.floor().long().clamp(0, last)
     after = (before + 1).clamp(0, last)
     share = x - before

@@ -42,7 +42,7 @@ class Model:
         return cls(checkpoint.description, matcher)
 
     @classmethod
-    def load(cls, path: Path | None = None) -> "Model":
+    def load(cls, path: str | Path | None = None) -> "Model":
         """Read a model file; without one, compile the bundled EmberNet."""
         if path is None:
             return cls.from_checkpoint(Checkpoint.load(BUNDLED_CHECKPOINT))
@@ -52,7 +52,10 @@ class Model:
                 with zipfile.ZipFile(path) as archive:
                     [name] = [n for n in archive.namelist() if n.endswith(f"/{_DESCRIPTION}")]
                     text = archive.read(name)
-                return cls(ModelDescription.model_validate_json(text), torch.jit.load(path, map_location="cpu"))
+                return cls(
+                    ModelDescription.model_validate_json(text),
+                    torch.jit.load(path, map_location="cpu"),
+                )
             except (zipfile.BadZipFile, ValueError, RuntimeError) as error:
                 raise ThermalStereoError(
                     "not a whole model file of this package: write one with `thermal-stereo export`"
@@ -62,6 +65,8 @@ class Model:
         """Write the model file, whole or not at all."""
         archive = io.BytesIO()
         with quiet_torchscript():
-            torch.jit.save(self.matcher, archive, {_DESCRIPTION: self.description.model_dump_json()})
+            torch.jit.save(
+                self.matcher, archive, {_DESCRIPTION: self.description.model_dump_json()}
+            )
         with replacing(path) as partial:
             partial.write_bytes(archive.getbuffer())

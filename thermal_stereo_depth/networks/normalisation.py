@@ -13,7 +13,7 @@ def normalise_contrast(image: Array) -> Array:
     """
     size = image.shape[1], image.shape[0]
     mean = _local_mean(image)
-    detail = image - cv2.resize(mean, size)
+    detail: Array = image - cv2.resize(mean, size)
     deviation = _local_mean(np.abs(detail))
     # The floor keeps flat regions flatter than textured ones. Roots damp the part of outliers
     # in it, and the share of the level stands above float32 rounding on a constant frame.

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from thermal_stereo_depth.networks.interface import StereoNetwork, resize, sample_columns
 
@@ -96,7 +95,11 @@ class Hourglass(nn.Module):
         wide = 2 * width
         self.down = nn.Sequential(_conv3d(width, wide, 2), nn.ReLU(), _conv3d(wide, wide))
         self.bottom = nn.Sequential(
-            _conv3d(wide, wide, 2), nn.ReLU(), _conv3d(wide, wide), nn.ReLU(), _enlarge3d(wide, wide)
+            _conv3d(wide, wide, 2),
+            nn.ReLU(),
+            _conv3d(wide, wide),
+            nn.ReLU(),
+            _enlarge3d(wide, wide),
         )
         self.up = _enlarge3d(wide, width)
         self.head = nn.Sequential(
@@ -134,7 +137,9 @@ class PSMNet(StereoNetwork):
 
     def forward(self, left: Tensor, right: Tensor, disparity_range: int) -> list[Tensor]:
         """Return the disparity of the last hourglass; in training, then those of the other two."""
-        volume = concatenation_volume(self.features(left), self.features(right), disparity_range // 4)
+        volume = concatenation_volume(
+            self.features(left), self.features(right), disparity_range // 4
+        )
         cost = self.entry(volume)
         cost = cost + self.residual(cost)
 

@@ -20,9 +20,11 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def street_scene(rng: Generator, length: float = 70.0) -> Scene:
+def street_scene(
+    rng: Generator, length: float = 70.0, road_contrast: tuple[float, float] = (0.015, 0.6)
+) -> Scene:
     """Return a street along z, with the ground at y = 0 and a clear lane around x = 0."""
-    road = _surface(rng, ORGANIC, (0.03, 0.7), (0.006, 0.05))
+    road = _surface(rng, ORGANIC, road_contrast, (0.006, 0.05))
     road = replace(road, streak=log_uniform(rng, 3, 60) if rng.random() < 0.5 else 1.0)
     solids = [_solid("box", (0, 1, 0), (600, 1, 600), road)]
     for _ in range(rng.poisson(2)):  # Wheel tracks and patches, barely warmer or cooler.
@@ -54,11 +56,17 @@ def clutter_scene(rng: Generator, near: float, far: float, field: tuple[float, f
         return _surface(rng, ANY, (0.1, 4.0), texels, gaps=gaps)
 
     backdrop_tilt = rotation_from_vector(rng.normal(0, 0.2, 3))
-    solids = [Solid("box", np.array([0, 0, far]), far * np.array([9, 9, 0.01]), surface(far), backdrop_tilt)]
+    solids = [
+        Solid(
+            "box", np.array([0, 0, far]), far * np.array([9, 9, 0.01]), surface(far), backdrop_tilt
+        )
+    ]
     for _ in range(rng.integers(0, 3)):  # Floors and walls.
         depth = 1 / rng.uniform(1 / far, 0.7 / far + 0.3 / near)
         roll = rng.choice([0, 0, 0, np.pi / 2, -np.pi / 2]) + rng.normal(0, 0.12)
-        turn = rotation_from_vector([0, 0, roll]) @ rotation_from_vector([rng.uniform(0, 0.9), 0, 0])
+        turn = rotation_from_vector([0, 0, roll]) @ rotation_from_vector(
+            [rng.uniform(0, 0.9), 0, 0]
+        )
         centre = turn[:, 1] * [1, 1, 0] * depth * field[1] * rng.uniform(0.7, 2.0) + [0, 0, depth]
         solids.append(Solid("box", centre, far * np.array([3, 0.001, 3]), surface(depth), turn))
     for _ in range(rng.integers(5, 40)):
@@ -70,7 +78,9 @@ def clutter_scene(rng: Generator, near: float, far: float, field: tuple[float, f
         half_size = np.minimum(half_size, 0.4 * depth)
         gaps = rng.uniform(0.2, 0.7) if rng.random() < 0.15 else 0.0
         turn = rotation_from_vector(rng.normal(0, rng.choice([0.2, 1.0]), 3))
-        solids.append(Solid(_SHAPES[rng.integers(3)], centre, half_size, surface(depth, gaps), turn))
+        solids.append(
+            Solid(_SHAPES[rng.integers(3)], centre, half_size, surface(depth, gaps), turn)
+        )
     return Scene(solids, _sunlight(rng))
 
 
@@ -131,13 +141,21 @@ def _car(rng: Generator, x: float, z: float) -> list[Solid]:
     half_length = rng.uniform(1.8, 2.5)
     on_its_side = rotation_from_vector([0, 0, np.pi / 2])
     wheels = [
-        Solid("cylinder", np.array([x + dx, -0.33, z + dz]), np.array([0.33, 0.12, 0.33]), tyre, on_its_side)
+        Solid(
+            "cylinder",
+            np.array([x + dx, -0.33, z + dz]),
+            np.array([0.33, 0.12, 0.33]),
+            tyre,
+            on_its_side,
+        )
         for dx in (-0.8, 0.8)
         for dz in (0.7 - half_length, half_length - 0.7)
     ]
     return [
         _solid("box", (x, -0.62, z), (0.88, 0.34, half_length), paint),
-        _solid("ellipsoid", (x, -0.95, z), (0.85, rng.uniform(0.5, 0.8), 0.75 * half_length), glass),
+        _solid(
+            "ellipsoid", (x, -0.95, z), (0.85, rng.uniform(0.5, 0.8), 0.75 * half_length), glass
+        ),
         *wheels,
     ]
 
@@ -148,7 +166,10 @@ def _person(rng: Generator, x: float, z: float) -> list[Solid]:
     return [
         _solid("ellipsoid", (x, -1.62, z), (0.09, 0.12, 0.1), skin),
         _solid("ellipsoid", (x, -1.13, z), (0.24, 0.42, 0.15), clothes),
-        *[_solid("cylinder", (x + dx, -0.45, z), (0.075, 0.45, 0.08), clothes) for dx in (-0.1, 0.1)],
+        *[
+            _solid("cylinder", (x + dx, -0.45, z), (0.075, 0.45, 0.08), clothes)
+            for dx in (-0.1, 0.1)
+        ],
     ]
 
 

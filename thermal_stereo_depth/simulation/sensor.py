@@ -28,11 +28,12 @@ class Sensor:
         """Return the uint16 counts for a float32 HxW image in kelvin."""
         height, width = kelvin.shape
         fixed = np.random.default_rng(self.seed)
-        signal = cv2.GaussianBlur(kelvin - np.float32(AMBIENT), (0, 0), self.blur)
+        signal: Array = cv2.GaussianBlur(kelvin - np.float32(AMBIENT), (0, 0), self.blur)
         for deviation, cells in (self.shading, (3, 4)), (self.mottle, (height // 8, width // 8)):
             unevenness = deviation * fixed.standard_normal(cells, np.float32)
             signal += cv2.resize(unevenness, (width, height), interpolation=cv2.INTER_CUBIC)
-        signal += self.column_noise * fixed.standard_normal(width, np.float32)
+        columns, bands = fixed.standard_normal((2, 1, width), np.float32)
+        signal += self.column_noise * (columns + cv2.GaussianBlur(bands, (0, 0), 2))
         signal += self.row_noise * rng.standard_normal((height, 1), np.float32)
         signal += self.pixel_noise * rng.standard_normal((height, width), np.float32)
         return np.clip(np.rint(self.offset + self.gain * signal), 0, 65535).astype(np.uint16)

@@ -76,5 +76,7 @@ def _regular(rng: np.random.Generator) -> Array:
     y, x = np.mgrid[:TILE, :TILE]
     across, down = rng.choice([8, 16, 32, 64], 2)
     cells = rng.normal(1, rng.uniform(0.1, 0.8), (TILE // down, TILE // across))
-    inside = (x % across < across * rng.uniform(0.4, 1.1)) & (y % down < down * rng.uniform(0.4, 0.9))
+    inside = (x % across < across * rng.uniform(0.4, 1.1)) & (
+        y % down < down * rng.uniform(0.4, 0.9)
+    )
     return inside * cells[y // down, x // across] + rng.uniform(0.05, 0.3) * _fractal(rng, 1.4)

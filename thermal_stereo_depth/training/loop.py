@@ -55,7 +55,7 @@ def train(
         labels = Labels.within(disparity, _batch([pair.measurable for pair in pairs], device), span)
         progress = step / recipe.steps
         _set_statistics(network, frozen=progress >= 1 - recipe.frozen_share)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=_bears_bfloat16(device, recipe)):
             outputs = network(left, right, span)
         loss = LOSSES[recipe.model.network](outputs, labels, progress)
         warmth = min((step + 1) / (_WARM_UP * recipe.steps), 1)
@@ -79,7 +79,9 @@ def _resume_or_start(recipe: Recipe, output: Path) -> Checkpoint:
     if path.exists():
         checkpoint = Checkpoint.load(path)
         if checkpoint.recipe != recipe.model_dump_json():
-            raise ThermalStereoError(f"{output} holds a run of another recipe: choose another output")
+            raise ThermalStereoError(
+                f"{output} holds a run of another recipe: choose another output"
+            )
         return checkpoint
     refuse_to_overwrite(output)
     torch.manual_seed(recipe.seed)
@@ -113,7 +115,9 @@ def _batch(maps: list[Array], device: torch.device) -> Tensor:
     return torch.from_numpy(np.stack(maps)[:, None]).to(device)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def _bears_bfloat16(device: torch.device, recipe: Recipe) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # In bfloat16, oneDNN gives wrong gradients for 3D kernels on volumes only two cells deep.
+    roomy = min(*recipe.crop, recipe.model.disparity_range) >= 128
+    return roomy and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -1,4 +1,4 @@
-"""Each network's loss. Labels are Bx1xHxW, in pixels from the start of the search, NaN if unknown."""
+"""Each network's loss. Maps are Bx1xHxW, in pixels from the start of the search."""
 
 from dataclasses import dataclass
 

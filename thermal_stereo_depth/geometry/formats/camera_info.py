@@ -32,7 +32,9 @@ class CameraInfo(Schema):
     distortion_coefficients: Numbers
     rectification_matrix: Matrix3x3
     projection_matrix: Matrix3x4
-    T_cn_cnm1: Matrix4x4 | None = None  # Kalibr's pose, which some owners paste into the right file.
+    T_cn_cnm1: Matrix4x4 | None = (
+        None  # Kalibr's pose, which some owners paste into the right file.
+    )
 
     def camera(self) -> Camera:
         """Return the raw camera."""
@@ -42,7 +44,9 @@ class CameraInfo(Schema):
                 "then load the result in the driver or pass it as `calibration`"
             )
         size = self.image_width, self.image_height
-        distortion = self.distortion_coefficients if self.distortion_coefficients.size else np.zeros(4)
+        distortion = (
+            self.distortion_coefficients if self.distortion_coefficients.size else np.zeros(4)
+        )
         return Camera(size, self.camera_matrix, distortion, self.distortion_model)
 
 

@@ -30,7 +30,9 @@ class _StereoCalibration(Schema):
     distortion_model: LensName | None = None
     image_width: int = Field(0, validation_alias=AliasChoices("image_width", "width"))
     image_height: int = Field(0, validation_alias=AliasChoices("image_height", "height"))
-    image_size: Numbers | None = Field(None, validation_alias=AliasChoices("image_size", "imageSize"))
+    image_size: Numbers | None = Field(
+        None, validation_alias=AliasChoices("image_size", "imageSize")
+    )
 
     def size(self) -> tuple[int, int]:
         if self.image_size is not None and self.image_size.size == 2:

@@ -54,9 +54,16 @@ def read_rig_file(fields: dict[str, Any]) -> tuple[Calibration, Array | None]:
     file = _RigFile.model_validate(fields)
     stored = file.rectification
     rectification = Rectification(
-        Camera(stored.size, stored.matrix), stored.left_rotation, stored.right_rotation, stored.baseline
+        Camera(stored.size, stored.matrix),
+        stored.left_rotation,
+        stored.right_rotation,
+        stored.baseline,
     )
-    return (Camera(**dict(file.left)), Camera(**dict(file.right)), rectification), file.left_from_lidar
+    return (
+        Camera(**dict(file.left)),
+        Camera(**dict(file.right)),
+        rectification,
+    ), file.left_from_lidar
 
 
 def rig_file_text(calibration: Calibration, left_from_lidar: Array | None) -> str:

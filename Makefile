@@ -1,0 +1,30 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+ifdef ROS_DISTRO
+# Beside a sourced ROS 2, keep its NumPy and OpenCV, and run the node tests too.
+VENV_FLAGS := --system-site-packages
+REQUIREMENTS := -r requirements/ros.txt
+WITH_BUILD := scripts/with-build
+else
+REQUIREMENTS := -r requirements/pinned.txt
+endif
+INSTALLED := .venv/installed-$(or $(ROS_DISTRO),plain)
+
+.PHONY: demo test
+
+demo: $(INSTALLED)
+	.venv/bin/thermal-stereo demo
+
+test: $(INSTALLED)
+	.venv/bin/python -m ruff check .
+	.venv/bin/python -m ruff format --check .
+	.venv/bin/python -m mypy
+	$(WITH_BUILD) .venv/bin/python -m pytest
+
+$(INSTALLED): setup.py $(wildcard requirements/*.txt)
+	rm -rf .venv
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	.venv/bin/python -m pip install --quiet $(REQUIREMENTS) -r requirements/tools.txt
+	.venv/bin/python -m pip install --quiet --no-deps --editable .
+	touch $@

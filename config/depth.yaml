@@ -1,0 +1,21 @@
+# The node's defaults. Copy this file, change it, and launch with params_file:=PATH.
+/**:
+  ros__parameters:
+    # These three also change at run time, with `ros2 param set`.
+    confidence_threshold: 0.7  # Higher: fewer pixels, and fewer wrong ones.
+    min_depth: 0.0             # Metres.
+    max_depth: 1000.0
+
+    calibration: ""            # A file, or "left.yaml,right.yaml". Empty: use camera_info.
+    model: ""                  # From `thermal-stereo export`. Empty: the bundled EmberNet.
+    device: auto               # Or cuda, cuda:N, cpu, openvino, torchscript.
+
+    # The nearest depth in reach is focal length x baseline / (min_disparity + disparity_range).
+    min_disparity: 0           # 0: infinity on a calibrated rig, else the model's own start.
+    disparity_range: 0         # 0: the model's own, 128 for EmberNet.
+
+    max_skew: 0.006            # Seconds between the stamps of a pair. Raise for unsynchronised cameras.
+    right_stamp_offset: 0.0    # Seconds by which the right stamps are known to be late.
+    max_wait: 0.15             # Seconds by which one camera's frames may steadily arrive late.
+
+    points_stride: 2           # 1 gives a point for every pixel, and a 5 MB cloud at 640x512.

@@ -1,0 +1,122 @@
+import re
+import subprocess
+import sys
+
+from synthetic import camera_info_fields, small_checkpoint, wall_pair
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+
+from thermal_stereo_depth.cli.main import main
+from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.training.recipe import Recipe
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder; return its output, or its one line of refusal."""
+    monkeypatch.chdir(tmp_path)
+
+    def run_command(line):
+        monkeypatch.setattr(sys, "argv", ["thermal-stereo", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code or capsys.readouterr().out
+
+    return run_command
+
+
+@pytest.fixture
+def recording(tmp_path):
+    for side, tx in enumerate([0.0, -100.0]):
+        folder = tmp_path / ["left", "right"][side]
+        folder.mkdir()
+        folder.with_suffix(".yaml").write_text(yaml.safe_dump(camera_info_fields(tx=tx)))
+        (folder / ".DS_Store").write_text("")
+        cv2.imwrite(str(folder / "near.png"), wall_pair(40)[side])
+        cv2.imwrite(str(folder / "far.1.TIF"), wall_pair(20)[side])
+    return tmp_path
+
+
+def read_ply(path):
+    header, body = path.read_bytes().split(b"end_header\n")
+    points = np.frombuffer(body, [("xyz", "<f4", 3), ("rgb", "u1", 3)])["xyz"]
+    assert f"element vertex {len(points)}\n" in header.decode()
+    return points
+
+
+def test_depth_on_folders(run, recording):
+    assert "Pairs: 2" in run("depth left right --calibration left.yaml right.yaml --output out")
+    for name, metres in [("near", 2.5), ("far.1", 5)]:
+        depth = np.load(f"out/depth/{name}.npy")
+        assert np.nanmedian(depth) == pytest.approx(metres, rel=0.01)
+        assert np.allclose(np.load(f"out/disparity/{name}.npy"), 100 / depth, equal_nan=True)
+        assert np.array_equal(
+            read_ply(recording / f"out/points/{name}.ply")[:, 2], depth[depth > 0]
+        )
+        assert cv2.imread(f"out/preview/{name}.png").shape == (240, 640, 3)
+
+
+def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
+    assert "no depth" in run("depth left/near.png right/near.png --output out")
+    assert np.nanmedian(np.load("out/disparity/near.npy")) == pytest.approx(40, abs=0.3)
+    assert sorted(path.name for path in (recording / "out").iterdir()) == ["disparity", "preview"]
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("depth left right --output left", "left: already holds something"),
+        ("depth left right/near.png --output out", "two images or two folders"),
+        ("depth left absent --output out", "absent: no such file"),
+        ("depth left.yaml right.yaml --output out", "left.yaml: not a whole PNG"),
+        ("depth left right --output out --calibration right.yaml left.yaml", "swapped"),
+        ("depth left right --output out --model left.yaml", "not a whole model file"),
+        ("export --output left.yaml", "already holds something"),
+        ("train simulated --output out --recipe left.yaml", "steps: Field required"),
+    ],
+)
+def test_refusals_are_one_line_and_write_nothing(run, recording, line, reason):
+    before = sorted(recording.rglob("*"))
+    assert re.fullmatch(f"error: .*{reason}.*", run(line))
+    assert sorted(recording.rglob("*")) == before
+
+
+def test_a_file_without_its_partner_is_named(run, recording):
+    (recording / "right" / "near.png").unlink()
+    assert "left/near.png has no partner" in run("depth left right --output out")
+
+
+@pytest.mark.parametrize("name", ["embernet", "fadnet", "psmnet"])
+def test_export(run, tmp_path, name):
+    checkpoint = small_checkpoint(name)
+    checkpoint.save(tmp_path / "saved.safetensors")
+    run("export saved.safetensors --output model.pt")
+    exported = Model.load("model.pt").matcher.network.state_dict()
+    assert all(exported[key].equal(value) for key, value in checkpoint.network.state_dict().items())
+
+
+def test_train(run, tmp_path):
+    recipe = Recipe.bundled("embernet").model_dump(mode="json") | {"steps": 2, "crop": [64, 64]}
+    (tmp_path / "short.yaml").write_text(yaml.safe_dump(recipe))
+    assert "step 2/2" in run("train simulated --recipe short.yaml --output run")
+    assert Model.load("run/model.pt").description.network == "embernet"
+
+
+def test_demo(run, tmp_path):
+    printed = run("demo --frames 2 --output out")
+    assert float(re.search(r"Error: +([\d.]+) px", printed)[1]) < 1
+    assert cv2.imread("out/demo.png").shape == (512, 1920, 3)
+    points = read_ply(tmp_path / "out" / "points.ply")
+    assert np.median(points[points[:, 2] < 6, 1]) == pytest.approx(1.35, abs=0.15), "the road"
+
+
+def test_help_leaves_the_heavy_libraries_alone():
+    code = "import sys, thermal_stereo_depth.cli.main; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True
+    ).stdout.split()
+    assert "typer" in loaded
+    assert not {"torch", "cv2", "numpy"} & set(loaded)

@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+from synthetic import small_checkpoint
+
+import pytest
+import torch
+from hypothesis import settings
+
+from thermal_stereo_depth.networks.model_file import Model
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--forbid-skips", action="store_true", help="Count a skipped test as failed.")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--forbid-skips") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("THERMAL_STEREO_TEST_DATA")
+    if not folder:
+        pytest.skip("real data is not redistributed: point THERMAL_STEREO_TEST_DATA at it")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def bundled():
+    return Model.load()
+
+
+@pytest.fixture(scope="session")
+def model_files(tmp_path_factory):
+    """An exported model of each network; the paper's two are narrow and untrained."""
+    folder = tmp_path_factory.mktemp("models")
+    paths = {name: folder / f"{name}.pt" for name in ("embernet", "fadnet", "psmnet")}
+    for name, path in paths.items():
+        Model.from_checkpoint(small_checkpoint(name)).save(path)
+    return paths
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)

@@ -1,0 +1,95 @@
+import json
+import zipfile
+
+from synthetic import small_checkpoint, wall_pair
+
+import numpy as np
+import pytest
+import torch
+
+from thermal_stereo_depth import DepthEstimator, ThermalStereoError
+from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
+from thermal_stereo_depth.networks.matcher import Matcher
+from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.networks.normalisation import normalise_contrast
+
+NETWORKS = ["embernet", "fadnet", "psmnet"]
+
+
+def inputs(size):
+    images = (normalise_contrast(image.astype(np.float32)) for image in wall_pair(7, size))
+    return [torch.from_numpy(image)[None, None] for image in images]
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_an_export_agrees_with_the_eager_network_at_any_size(model_files, name):
+    eager, exported = Matcher(small_checkpoint(name).network).eval(), Model.load(model_files[name])
+    for size, start in [((160, 120), 0), ((333, 271), -24)]:
+        with torch.no_grad():
+            expected = eager(*inputs(size), start, 64)
+            found = exported.matcher(*inputs(size), start, 64)
+        assert found[0].shape[2:] == size[::-1]
+        assert expected[0].std() > 0.01
+        assert torch.allclose(torch.cat(found), torch.cat(expected), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_no_device_is_fixed_in_an_export(model_files, name):
+    """PyTorch's meta device, like CUDA, refuses to mix with tensors left on the CPU."""
+    matcher = torch.jit.load(model_files[name], map_location="meta")
+    disparity, _ = matcher(*torch.empty(2, 1, 1, 120, 160, device="meta"), -8, 64)
+    assert (disparity.device.type, disparity.shape) == ("meta", (1, 1, 120, 160))
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_openvino_agrees_with_the_reference(model_files, name):
+    pair = wall_pair(7, (200, 150))
+    fast, reference = (
+        DepthEstimator(None, model_files[name], device, min_disparity=-16)(*pair)
+        for device in ("openvino", "torchscript")
+    )
+    assert np.abs(fast.disparity - reference.disparity)[:, 16:].mean() < 0.05
+    assert np.abs(fast.confidence - reference.confidence).mean() < 0.01
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU: run scripts/on-gpu")
+@pytest.mark.parametrize("name", NETWORKS)
+def test_cuda_agrees_with_the_reference(model_files, name):
+    automatic = DepthEstimator(None, model_files[name])
+    reference = DepthEstimator(None, model_files[name], "torchscript")
+    assert "cuda" in automatic.summary
+    difference = automatic(*wall_pair(7)).disparity - reference(*wall_pair(7)).disparity
+    assert np.abs(difference)[:, 16:].mean() < 0.1
+
+
+def test_a_model_file_describes_itself_to_plain_pytorch(model_files):
+    extra = {"thermal_stereo_depth.json": ""}
+    torch.jit.load(model_files["psmnet"], _extra_files=extra)
+    assert json.loads(extra["thermal_stereo_depth.json"]) == {
+        "format_version": 1,
+        "network": "psmnet",
+        "width": 4,
+        "min_disparity": 0,
+        "disparity_range": 64,
+    }
+
+
+def test_broken_and_foreign_files_are_refused(model_files, tmp_path):
+    (tmp_path / "cut.pt").write_bytes(model_files["embernet"].read_bytes()[:100_000])
+    torch.save({"weight": torch.ones(3)}, tmp_path / "foreign.pt")
+    for path in [tmp_path / "cut.pt", tmp_path / "foreign.pt"]:
+        with pytest.raises(ThermalStereoError, match=f"{path.name}: not a whole model file"):
+            Model.load(path)
+        with pytest.raises(ThermalStereoError, match=f"{path.name}: not a whole checkpoint"):
+            Checkpoint.load(path)
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    with zipfile.ZipFile(tmp_path / "later.pt", "w") as archive:
+        archive.writestr("later/extra/thermal_stereo_depth.json", '{"format_version": 2}')
+    with pytest.raises(ThermalStereoError, match=r"version 2.*upgrade"):
+        Model.load(tmp_path / "later.pt")
+
+
+def test_the_bundled_weights_are_small():
+    assert BUNDLED_CHECKPOINT.stat().st_size <= 4_000_000

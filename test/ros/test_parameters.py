@@ -1,0 +1,89 @@
+import subprocess
+from pathlib import Path
+
+from bench import Bench, pixels, wall, wall_infos
+from synthetic import CENTRE
+
+import numpy as np
+import pytest
+import yaml
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+
+from thermal_stereo_depth.ros.parameters import Settings
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    with Bench(tmp_path_factory.mktemp("node")) as bench:
+        bench.listen("depth/image")
+        bench.plug_in()
+        bench.describe(wall_infos())
+        yield bench
+
+
+def call(bench, kind, service, request):
+    client = bench.node.create_client(kind, f"depth_node/{service}")
+    bench.wait_for(client.service_is_ready)
+    bench.spin(0.3)
+    reply = client.call_async(request)
+    bench.wait_for(reply.done)
+    return reply.result()
+
+
+def change(bench, name, value):
+    request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+    return call(bench, SetParameters, "set_parameters", request).results[0]
+
+
+def coverage(bench):
+    return np.isfinite(pixels(bench.exchange(wall(20))["depth/image"])[CENTRE]).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "strict", "lenient"),
+    [("max_depth", 4, 6.0), ("min_depth", 5.5, 1), ("confidence_threshold", 1.0, 0.5)],
+)
+def test_limits_change_at_run_time(bench, name, strict, lenient):
+    assert change(bench, name, strict).successful
+    assert coverage(bench) < 0.01
+    assert change(bench, name, lenient).successful
+    assert coverage(bench) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("confidence_threshold", 1.5), ("min_depth", 5000.0), ("max_depth", "far"), ("device", "cpu")],
+)
+def test_bad_changes_are_refused(bench, name, value):
+    assert not change(bench, name, value).successful
+    assert coverage(bench) > 0.99
+
+
+def test_every_parameter_is_described_and_every_number_has_a_range(bench):
+    request = DescribeParameters.Request(names=list(Settings.model_fields))
+    descriptors = call(bench, DescribeParameters, "describe_parameters", request).descriptors
+    for descriptor, field in zip(descriptors, Settings.model_fields.values(), strict=True):
+        assert descriptor.description
+        ranges = [*descriptor.floating_point_range, *descriptor.integer_range]
+        assert (
+            field.annotation is str or ranges[0].from_value <= field.default <= ranges[0].to_value
+        )
+
+
+def test_the_config_file_holds_the_defaults():
+    config = yaml.safe_load((Path(__file__).parents[2] / "config" / "depth.yaml").read_text())
+    assert config["/**"]["ros__parameters"] == Settings().model_dump()
+
+
+def test_the_command_line_is_installed_for_ros2_run(tmp_path):
+    command = [
+        "ros2",
+        "run",
+        "thermal_stereo_depth",
+        "thermal-stereo",
+        "export",
+        "--output",
+        "model.pt",
+    ]
+    assert "Wrote embernet" in subprocess.check_output(command, cwd=tmp_path, text=True)

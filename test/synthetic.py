@@ -1,0 +1,77 @@
+"""Inputs whose right answer is known by construction."""
+
+import cv2
+import numpy as np
+import torch
+
+from thermal_stereo_depth import StereoRig
+from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
+from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint, build_network
+from thermal_stereo_depth.networks.description import ModelDescription
+
+SIZE = (320, 240)
+FOCAL, BASELINE = 400.0, 0.25
+CENTRE = np.s_[20:-20, 70:-50]
+
+
+def wall_pair(disparity, size=SIZE, seed=0):
+    """A textured wall square to the cameras, in counts from 3200 to 4200."""
+    width, height = size
+    noise = np.random.default_rng(seed).standard_normal((height, width + 600))
+    texture = sum(sigma * cv2.GaussianBlur(noise, (0, 0), sigma) for sigma in (1.5, 4))
+    counts = np.interp(texture, [texture.min(), texture.max()], [3200, 4200]).astype(np.uint16)
+    return tuple(counts[:, x : x + width].copy() for x in (300, 300 + disparity))
+
+
+def parallel_rig(size=SIZE):
+    camera = Camera(size, pinhole_matrix(FOCAL, FOCAL, size[0] / 2, size[1] / 2))
+    pose = np.eye(4)
+    pose[0, 3] = -BASELINE
+    return StereoRig.from_pose(camera, camera, pose)
+
+
+def camera_info_fields(*, tx=0.0, ty=0.0, cx=160.0, size=SIZE):
+    """A rectified camera, as its YAML file has it."""
+    return {
+        "image_width": size[0],
+        "image_height": size[1],
+        "camera_matrix": {"data": [FOCAL, 0.0, cx, 0.0, FOCAL, 120.0, 0.0, 0.0, 1.0]},
+        "distortion_model": "plumb_bob",
+        "distortion_coefficients": {"data": [0.0] * 5},
+        "rectification_matrix": {"data": np.eye(3).ravel().tolist()},
+        "projection_matrix": {
+            "data": [FOCAL, 0.0, cx, tx, 0.0, FOCAL, 120.0, ty, 0.0, 0.0, 1.0, 0.0]
+        },
+    }
+
+
+def small_checkpoint(name):
+    if name == "embernet":
+        return Checkpoint.load(BUNDLED_CHECKPOINT)
+    torch.manual_seed(1)
+    description = ModelDescription(network=name, width=4, disparity_range=64)
+    network = build_network(description)
+    # Real statistics keep the signal alive through the layers, so outputs depend on the input.
+    for layer in network.modules():
+        if hasattr(layer, "momentum"):
+            layer.momentum = 1.0
+    with torch.no_grad():
+        network(*torch.randn(2, 2, 1, 256, 256), 64)
+    return Checkpoint(description, network.eval())
+
+
+def distance_to_solids(points, solids):
+    """How far Nx3 world points are from the nearest surface, worked out without the ray caster."""
+    nearest = np.full(len(points), np.inf)
+    for solid in solids:
+        local, half = (points - solid.centre) @ solid.rotation, solid.half_size
+        if solid.shape == "ellipsoid":
+            gaps = ((np.linalg.norm(local / half, axis=1) - 1) * half.min())[:, None]
+        elif solid.shape == "cylinder":
+            radial = np.linalg.norm(local[:, ::2] / half[::2], axis=1) - 1
+            gaps = np.column_stack([radial * half[::2].min(), np.abs(local[:, 1]) - half[1]])
+        else:
+            gaps = np.abs(local) - half
+        outside = np.linalg.norm(np.maximum(gaps, 0), axis=1)
+        nearest = np.minimum(nearest, outside - np.minimum(gaps.max(1), 0))
+    return nearest

@@ -1,0 +1,1 @@
+"""The `thermal-stereo` command: one file per subcommand."""

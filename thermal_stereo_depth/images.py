@@ -1,0 +1,73 @@
+"""The one door for images: decoding them, and reducing what cameras send to one grey channel."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming
+
+MIN_SIDE, MAX_SIDE = 32, 4096
+_COLOUR_TOLERANCE = 3.0  # Mean gap between channels, in 8-bit levels, that JPEG may leave in grey.
+_LARGEST_VALUE = 1e30  # Differences of larger values overflow float32.
+
+
+def decode_image(encoded: Array) -> Array:
+    """Decode the bytes of a PNG, TIFF, PGM or JPEG, at its full bit depth."""
+    image = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED) if encoded.size else None
+    if image is None:
+        raise ThermalStereoError("not a whole PNG, TIFF, PGM or JPEG image")
+    return image
+
+
+def read_image(path: Path) -> Array:
+    """Read an image file, at its full bit depth."""
+    with blaming(path):
+        return decode_image(np.fromfile(path, np.uint8))
+
+
+def grey_pair(left: Array, right: Array) -> tuple[Array, Array]:
+    """Return both images as float32 HxW copies, or refuse them."""
+    with blaming("left image"):
+        left = _grey(np.asarray(left))
+    with blaming("right image"):
+        right = _grey(np.asarray(right))
+    if left.shape != right.shape:
+        raise ThermalStereoError(
+            f"the left image is {left.shape[1]}x{left.shape[0]} and the right one is "
+            f"{right.shape[1]}x{right.shape[0]}: set both cameras to one size"
+        )
+    return left, right
+
+
+def _grey(image: Array) -> Array:
+    channels = image.shape[2] if image.ndim == 3 else 1
+    if image.ndim not in (2, 3) or channels not in (1, 3, 4) or image.dtype.kind not in "uif":
+        raise ThermalStereoError(
+            f"an array of {image.dtype} with shape {image.shape} is no image: "
+            "give numbers, as height x width with 1, 3 or 4 channels"
+        )
+    if not all(MIN_SIDE <= side <= MAX_SIDE for side in image.shape[:2]):
+        raise ThermalStereoError(
+            f"a size of {image.shape[1]}x{image.shape[0]} is not supported: "
+            f"each side must be from {MIN_SIDE} to {MAX_SIDE}"
+        )
+    if channels > 1:
+        _refuse_colour(image[::4, ::4, :3].astype(np.float32))
+    if image.ndim == 3:
+        image = image[:, :, channels // 3]  # Green, of colour channels: compression spares it most.
+    if image.dtype.kind == "f" and not (
+        image.min() > -_LARGEST_VALUE and image.max() < _LARGEST_VALUE
+    ):
+        raise ThermalStereoError("has NaN or infinite pixels: have the driver fill them in")
+    return np.array(image, np.float32, order="C")
+
+
+def _refuse_colour(pixels: Array) -> None:
+    if np.ptp(pixels, axis=2).mean() > _COLOUR_TOLERANCE / 255 * np.ptp(pixels):
+        raise ThermalStereoError(
+            "is in colour, and a false-colour palette cannot be matched as grey: "
+            "set the camera to white-hot or to raw 16-bit output"
+        )

@@ -1,0 +1,56 @@
+"""Pictures for people, as 8-bit BGR."""
+
+import cv2
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.result import DepthResult
+
+
+def grey_picture(image: Array) -> Array:
+    """Stretch a thermal image over the grey scale, ignoring its hottest and coldest pixels."""
+    levels = np.percentile(image[::4, ::4], [1, 99.8])
+    return cv2.cvtColor(_stretch(image, *levels), cv2.COLOR_GRAY2BGR)
+
+
+def disparity_picture(disparity: Array, valid: Array, levels: tuple[float, float]) -> Array:
+    """Colour disparities between two levels from blue (far) to red (near); black is unknown."""
+    coloured = cv2.applyColorMap(_stretch(disparity, *levels), cv2.COLORMAP_TURBO)
+    return cv2.bitwise_and(coloured, coloured, mask=valid.view(np.uint8))
+
+
+def preview(result: DepthResult) -> Array:
+    """Return the rectified left image beside its valid disparity."""
+    coloured = disparity_picture(result.disparity, result.valid, _levels(result))
+    return np.hstack([grey_picture(result.image), coloured])
+
+
+def comparison(result: DepthResult, truth: Array) -> Array:
+    """Return the preview beside the true disparity in the same colours, with captions."""
+    exact = disparity_picture(np.nan_to_num(truth), np.isfinite(truth), _levels(result))
+    picture = np.hstack([preview(result), exact])
+    for panel, caption in enumerate(["left camera", "estimate (black: unknown)", "truth"]):
+        corner = (panel * truth.shape[1] + 14, truth.shape[0] - 16)
+        for colour, thickness in ((0, 0, 0), 5), ((255, 255, 255), 2):
+            cv2.putText(
+                picture,
+                caption,
+                corner,
+                cv2.FONT_HERSHEY_SIMPLEX,
+                0.9,
+                colour,
+                thickness,
+                cv2.LINE_AA,
+            )
+    return picture
+
+
+def _levels(result: DepthResult) -> tuple[float, float]:
+    sample = result.disparity[::4, ::4][result.valid[::4, ::4]]
+    low, high = np.percentile(sample, [0.5, 99.5]) if sample.size else (0.0, 1.0)
+    return min(low, 0.0), high
+
+
+def _stretch(values: Array, low: float, high: float) -> Array:
+    gain = 255 / (high - low) if high > low else 0.0
+    return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)

@@ -1,0 +1,153 @@
+"""The depth node: pairs frames on the executor's thread, and matches them on another."""
+
+import threading
+import time
+import traceback
+from functools import partial
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header
+
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.estimator import DepthEstimator
+from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.geometry.formats.camera_info import fields_from_message
+from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.result import Limits
+from thermal_stereo_depth.ros.diagnostics import DiagnosticsPublisher, transport_profile
+from thermal_stereo_depth.ros.messages import array_from_message
+from thermal_stereo_depth.ros.parameters import declare_settings
+from thermal_stereo_depth.ros.publishers import ResultPublishers
+from thermal_stereo_depth.ros.spinning import spin_until_stopped
+from thermal_stereo_depth.ros.subscriptions import CameraSubscription, foreign_image_topics
+from thermal_stereo_depth.ros.synchroniser import Synchroniser
+from thermal_stereo_depth.runtimes.choice import choose_runtime
+from thermal_stereo_depth.streams import health
+from thermal_stereo_depth.streams.newest import Newest
+from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
+
+_Job = tuple[DepthEstimator, Frame, Frame, Header]
+
+
+class DepthNode(Node):
+    """Publishes disparity, depth and points from two thermal cameras. See docs/node.md."""
+
+    def __init__(self) -> None:
+        super().__init__("depth_node")
+        self._estimator: DepthEstimator | None = None
+        self._settings = settings = declare_settings(self, self._set_limits)
+        self._limits: Limits = settings
+        self._model = Model.load(settings.model or None)
+        # Bad settings must stop the start, and not wait for the first camera_info.
+        self._model.description.search(span=settings.disparity_range or None)
+        choose_runtime(settings.device)
+        if settings.calibration_files:
+            self._use_rig(StereoRig.load(*settings.calibration_files))
+
+        rules = PairingRules(
+            max_skew=settings.max_skew,
+            right_stamp_offset=settings.right_stamp_offset,
+            max_wait=settings.max_wait,
+        )
+        self._health = health.Health(rules, transport_profile(), time.monotonic())
+        self._synchroniser = Synchroniser(rules, partial(self._health.count, health.UNPAIRED))
+        self._infos: dict[int, CameraInfo] = {}
+        self._cameras = [
+            CameraSubscription(
+                self, name, partial(self._on_image, side), partial(self._on_info, side)
+            )
+            for side, name in enumerate(["left", "right"])
+        ]
+        self._outputs = ResultPublishers(self, settings.points_stride)
+        self._diagnostics = DiagnosticsPublisher(self)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
+        self.create_timer(0.1, self._follow_publishers, clock=steady)
+        self.create_timer(1.0, self._review, clock=steady)
+
+        self._jobs: Newest[_Job] = Newest()
+        self._worker = threading.Thread(target=self._work, name="matching")
+        self._worker.start()
+
+    def destroy_node(self) -> None:
+        """Let the pair in hand finish, and then release the node."""
+        self._jobs.close()
+        self._worker.join()
+        super().destroy_node()
+
+    def _use_rig(self, rig: StereoRig) -> None:
+        settings = self._settings
+        search = settings.min_disparity or None, settings.disparity_range or None
+        estimator = DepthEstimator(rig, self._model, settings.device, *search, limits=self._limits)
+        estimator.warm_up()
+        self._estimator = estimator
+        self.get_logger().info(f"Running {estimator.summary}. Rig: {rig}.")
+
+    def _set_limits(self, limits: Limits) -> None:
+        self._limits = limits
+        if self._estimator is not None:
+            self._estimator.limits = limits
+
+    def _follow_publishers(self) -> None:
+        for camera in self._cameras:
+            camera.follow()
+
+    def _on_info(self, side: int, info: CameraInfo) -> None:
+        self._health.count(self._cameras[side].infos.topic)
+        earlier, self._infos[side] = self._infos.get(side), info
+        # Text is compared, since NaN in a list is never equal to itself.
+        unchanged = earlier and str(fields_from_message(earlier)) == str(fields_from_message(info))
+        if unchanged or len(self._infos) < 2 or self._settings.calibration_files:
+            return
+        self._estimator = self._health.calibration_fault = None
+        try:
+            self._use_rig(StereoRig.from_camera_info(self._infos[0], self._infos[1]))
+        except ThermalStereoError as error:
+            self._health.calibration_fault = str(error)
+
+    def _on_image(self, side: int, message: Any) -> None:
+        self._health.count(self._cameras[side].images.topic)
+        pair = self._synchroniser.add(side, message)
+        if pair is None:
+            return
+        self._health.count(health.PAIRS)
+        if self._estimator is None or self._estimator.rig is None:
+            self._health.count(health.UNCALIBRATED)
+            return
+        header = self._outputs.announce_frame(self._estimator.rig, pair[0].message.header)
+        if self._outputs.has_subscribers and self._jobs.put((self._estimator, *pair, header)):
+            self._health.count(health.BUSY)
+
+    def _work(self) -> None:
+        while job := self._jobs.take():
+            try:
+                self._serve(*job)
+            except ThermalStereoError as error:
+                self._health.count_refusal(str(error))
+            except Exception as error:  # A reliable publish can raise under load; the next may not.
+                self._health.count_refusal(repr(error))
+                self.get_logger().error(traceback.format_exc(), throttle_duration_sec=10.0)
+
+    def _serve(self, estimator: DepthEstimator, left: Frame, right: Frame, header: Header) -> None:
+        images = []
+        for camera, frame in zip(self._cameras, (left, right), strict=True):
+            with blaming(camera.images.topic):
+                images.append(array_from_message(frame.message))
+        self._outputs.publish(estimator(*images), estimator.search, header, images[0].dtype)
+        self._health.count_published(
+            (time.monotonic_ns() - max(left.arrival, right.arrival)) / SECOND
+        )
+
+    def _review(self) -> None:
+        sources = [camera.source() for camera in self._cameras]
+        self._diagnostics.publish(
+            self._health.review(time.monotonic(), sources, foreign_image_topics(self))
+        )
+
+
+def main() -> None:
+    """Run the node."""
+    spin_until_stopped(DepthNode)

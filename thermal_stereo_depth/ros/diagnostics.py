@@ -1,0 +1,54 @@
+"""Publishing the node's health on /diagnostics, and its faults in the log."""
+
+import re
+import time
+from pathlib import Path
+
+from ament_index_python import get_package_share_directory
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from thermal_stereo_depth.streams.health import Level, Review
+
+_REPEAT_SECONDS = 10.0
+
+
+def transport_profile() -> str:
+    """Return the path of the installed shared-memory profile."""
+    return str(
+        Path(get_package_share_directory("thermal_stereo_depth"), "config", "fastdds_shm.xml")
+    )
+
+
+class DiagnosticsPublisher:
+    """Stands in for diagnostic_updater, whose Python module not every Humble has."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._logged, self._logged_at = "", 0.0
+
+    def publish(self, review: Review) -> None:
+        """Publish a review. Log it when its gist changes, and now and then while it is bad."""
+        status = DiagnosticStatus(
+            level=bytes([review.level]),
+            name=self._node.get_fully_qualified_name(),
+            message=review.message,
+            hardware_id="thermal stereo",
+            values=[KeyValue(key=key, value=value) for key, value in review.figures.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+        overdue = review.level != Level.OK and time.monotonic() - self._logged_at > _REPEAT_SECONDS
+        gist = "" if review.level == Level.OK else re.sub(r"[-+\d]", "", review.message)
+        if gist != self._logged or overdue:
+            self._logged, self._logged_at = gist, time.monotonic()
+            # rclpy ties each call site to one severity, so each level needs a line of its own.
+            if review.level == Level.OK:
+                self._node.get_logger().info(review.message)
+            elif review.level == Level.WARN:
+                self._node.get_logger().warning(review.message)
+            else:
+                self._node.get_logger().error(review.message)

@@ -1,0 +1,108 @@
+"""The node's parameters. Each is declared here once, with its description and range."""
+
+from collections.abc import Callable
+
+from pydantic import Field
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.exceptions import ParameterException
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.networks.description import MAX_RANGE
+from thermal_stereo_depth.result import Limits
+
+
+class Settings(Limits):
+    """The inherited limits change at run time. The rest is read once, at the start."""
+
+    calibration: str = Field(
+        default="",
+        description="A calibration file, or the left and right one with a comma between. "
+        "Empty: use camera_info.",
+    )
+    model: str = Field(default="", description="A model file. Empty: the bundled EmberNet.")
+    device: str = Field(
+        default="auto", description="auto, cuda, cuda:N, cpu, openvino or torchscript."
+    )
+    min_disparity: int = Field(
+        default=0,
+        ge=-MAX_RANGE,
+        le=MAX_RANGE,
+        description="Where the search starts, in pixels. "
+        "0: at infinity, or without a metric scale where the model does.",
+    )
+    disparity_range: int = Field(
+        default=0, ge=0, le=MAX_RANGE, description="The length of the search. 0: the model's own."
+    )
+    max_skew: float = Field(
+        default=0.006,
+        ge=0.0,
+        le=1.0,
+        description="Seconds by which the stamps of a pair may differ. "
+        "It is also kept under half a frame period.",
+    )
+    right_stamp_offset: float = Field(
+        default=0.0,
+        ge=-1e10,
+        le=1e10,
+        description="Seconds by which right stamps are later than left ones of the same moment.",
+    )
+    max_wait: float = Field(
+        default=0.15,
+        ge=0.001,
+        le=60.0,
+        description="Seconds by which one camera's frames may steadily arrive after the other's. "
+        "A longer gap is taken for a gap between their clocks.",
+    )
+    points_stride: int = Field(
+        default=2, ge=1, le=16, description="The cloud takes every nth row and column."
+    )
+
+    @property
+    def calibration_files(self) -> list[str]:
+        """The paths in `calibration`."""
+        return [path.strip() for path in self.calibration.split(",") if path.strip()]
+
+
+def declare_settings(node: Node, on_new_limits: Callable[[Limits], None]) -> Settings:
+    """Declare the parameters and return their values. Valid changes go to `on_new_limits`."""
+    for name, field in Settings.model_fields.items():
+        try:
+            node.declare_parameter(name, field.default, _descriptor(name, field))
+        except ParameterException as error:
+            raise ThermalStereoError(str(error)) from error
+
+    def change(parameters: list[Parameter]) -> SetParametersResult:
+        values = {name: node.get_parameter(name).value for name in Limits.model_fields}
+        values.update({p.name: p.value for p in parameters if p.name in values})
+        try:
+            on_new_limits(Limits(**values))
+        except ThermalStereoError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(change)
+    return Settings(**{name: node.get_parameter(name).value for name in Settings.model_fields})
+
+
+def _descriptor(name: str, field: FieldInfo) -> ParameterDescriptor:
+    # Dynamic typing lets `max_depth: 50` stand for 50.0. `Settings` checks the types.
+    descriptor = ParameterDescriptor(
+        description=field.description,
+        read_only=name not in Limits.model_fields,
+        dynamic_typing=True,
+    )
+    if field.metadata:
+        low, high = field.metadata[0].ge, field.metadata[1].le
+        if field.annotation is int:
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return descriptor

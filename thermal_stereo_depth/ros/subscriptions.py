@@ -1,0 +1,83 @@
+"""Subscriptions that take their quality of service from the publisher."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from thermal_stereo_depth.streams.health import Source
+
+_DEPTH = 5
+_IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
+
+
+class FollowingSubscription:
+    """Reliable where all publishers are, else best effort.
+
+    No fixed choice will do: a reliable subscriber hears nothing from a best-effort driver, and a
+    best-effort one loses most large frames that a reliable driver would have sent again.
+    """
+
+    def __init__(self, node: Node, kind: type, name: str, callback: Callable[[Any], None]) -> None:
+        self.topic = node.resolve_topic_name(name)
+        self.is_best_effort = False
+        self._node, self._kind, self._name, self._callback = node, kind, name, callback
+        self._subscription: Any = None
+
+    def follow(self) -> None:
+        """Subscribe, or subscribe anew, to suit the present publishers."""
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
+        self.is_best_effort = any(o.reliability == ReliabilityPolicy.BEST_EFFORT for o in offers)
+        if not offers:
+            return
+        qos = QoSProfile(depth=_DEPTH)
+        if self.is_best_effort:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        if self._subscription is not None:
+            if self._subscription.qos_profile == qos:
+                return
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self._node.create_subscription(
+            self._kind, self._name, self._callback, qos
+        )
+
+
+class CameraSubscription:
+    """One camera's images, raw or compressed, and the camera_info beside them."""
+
+    def __init__(
+        self, node: Node, side: str, on_image: Callable[[Any], None], on_info: Callable[[Any], None]
+    ) -> None:
+        image_name, info_name = f"{side}/image_raw", f"{side}/camera_info"
+        image_topic = node.resolve_topic_name(image_name)
+        if node.resolve_topic_name(info_name) == node.resolve_topic_name(
+            info_name, only_expand=True
+        ):
+            # Unless it is remapped itself, camera_info goes where the images go.
+            info_name = image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+        kind = CompressedImage if image_topic.endswith("/compressed") else Image
+        self.images = FollowingSubscription(node, kind, image_name, on_image)
+        self.infos = FollowingSubscription(node, CameraInfo, info_name, on_info)
+
+    def follow(self) -> None:
+        """Keep both subscriptions suited to their publishers."""
+        self.infos.follow()
+        self.images.follow()
+
+    def source(self) -> Source:
+        """Describe the camera for the diagnostics."""
+        return Source(self.images.topic, self.infos.topic, self.images.is_best_effort)
+
+
+def foreign_image_topics(node: Node) -> list[str]:
+    """Return the image topics that other nodes publish."""
+    own = {publisher.topic_name for publisher in node.publishers}
+    return sorted(
+        topic
+        for topic, types in node.get_topic_names_and_types()
+        if _IMAGE_TYPES.intersection(types) and topic not in own and node.count_publishers(topic)
+    )

@@ -1,0 +1,1 @@
+"""Ways of running a model: TorchScript on CUDA or the CPU, and OpenVINO."""

@@ -1,0 +1,1 @@
+"""Frames over time, without ROS: checking messages, pairing them, and saying what is wrong."""

@@ -1,0 +1,96 @@
+"""When two frames count as one moment. Times are integer nanoseconds."""
+
+from collections import deque
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+SECOND = 1_000_000_000
+_HISTORY = 30
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A message, and where it stands in time."""
+
+    message: Any
+    stamp: int  # With any known offset taken out.
+    arrival: int  # On a clock of the receiver's.
+
+
+class CameraTiming:
+    """The recent stamps of one camera."""
+
+    def __init__(self) -> None:
+        self._stamps: deque[int] = deque(maxlen=_HISTORY)
+        self._leads: deque[int] = deque(maxlen=_HISTORY)
+
+    def __len__(self) -> int:
+        return len(self._stamps)
+
+    def add(self, frame: Frame) -> bool:
+        """Note a frame, and return whether time has jumped back."""
+        jumped = bool(self._stamps) and frame.stamp < self._stamps[-1]
+        if jumped:
+            self._stamps.clear()
+            self._leads.clear()
+        self._stamps.append(frame.stamp)
+        self._leads.append(frame.stamp - frame.arrival)
+        return jumped
+
+    @property
+    def period(self) -> int | None:
+        """The time between frames. A low quantile, since lost frames only lengthen gaps."""
+        gaps = sorted(b - a for a, b in pairwise(self._stamps) if b > a)
+        return gaps[len(gaps) // 4] if gaps else None
+
+    @property
+    def share_received(self) -> float:
+        """The share of recent frames that arrived, judging by the gaps between stamps."""
+        period = self.period
+        if period is None or len(self._stamps) < 6:
+            return 1.0
+        # Capping the gaps keeps one pause of the driver from passing for steady loss.
+        sent = [min(round((b - a) / period), 4) for a, b in pairwise(self._stamps)]
+        return min(len(sent) / sum(sent), 1.0)
+
+    @property
+    def lead(self) -> int | None:
+        """How far the stamps run ahead of the receiver's clock, by the least delayed frame."""
+        return max(self._leads, default=None)
+
+
+class PairingRules:
+    """The limits on a pair, from the settings in seconds and from what the cameras are doing."""
+
+    def __init__(self, *, max_skew: float, right_stamp_offset: float, max_wait: float) -> None:
+        self.cameras = CameraTiming(), CameraTiming()
+        self._max_skew, self._max_wait = round(max_skew * SECOND), round(max_wait * SECOND)
+        self._offsets = 0, round(right_stamp_offset * SECOND)
+
+    def frame(self, side: int, message: Any, arrival: int) -> Frame:
+        """Place a message from the left (0) or right (1) camera in time."""
+        stamp = message.header.stamp.sec * SECOND + message.header.stamp.nanosec
+        return Frame(message, stamp - self._offsets[side], arrival)
+
+    @property
+    def tolerance(self) -> int:
+        """The largest gap between the stamps of a pair: always too small to reach a neighbour."""
+        periods = [period for camera in self.cameras if (period := camera.period)]
+        return min([self._max_skew, *(period * 45 // 100 for period in periods)])
+
+    def is_one_moment(self, left: Frame, right: Frame) -> bool:
+        """Whether two frames with like stamps were also taken together.
+
+        When two clocks differ by whole periods, equal stamps belong to different moments. The only
+        sign is that one camera's frames always arrive later; one frame may simply be held up.
+        """
+        waited = abs(left.arrival - right.arrival) > self._max_wait
+        later = self.cameras[right.arrival > left.arrival]
+        return not (waited and len(later) > 1 and abs(self.skew or 0) * SECOND > self._max_wait)
+
+    @property
+    def skew(self) -> float | None:
+        """Seconds by which right stamps run later than left ones that arrive with them."""
+        left, right = (camera.lead for camera in self.cameras)
+        return None if left is None or right is None else (right - left) / SECOND
