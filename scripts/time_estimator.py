@@ -21,7 +21,7 @@ SGBM_MODES = {
 
 
 def contenders(size: tuple[int, int], device: str) -> dict[str, Callable[[], Array | None]]:
-    """Return the calls to time. Ours goes from raw frames to depth; SGBM gets 8-bit rectified ones."""
+    """Return the calls to time. Ours goes from raw frames to depth; SGBM gets rectified ones."""
     rig = simulated_rig(size)
     raw = Drive(rig, frames=1).images(0)
     estimator = DepthEstimator(rig, device=device)
