@@ -23,7 +23,7 @@ test: $(INSTALLED)
 	$(WITH_BUILD) .venv/bin/python -m pytest
 
 $(INSTALLED): setup.py $(wildcard requirements/*.txt)
-	rm -rf .venv
+	$(if $(wildcard .venv/installed-*),rm -rf .venv)
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	.venv/bin/python -m pip install --quiet $(REQUIREMENTS) -r requirements/tools.txt
 	.venv/bin/python -m pip install --quiet --no-deps --editable .

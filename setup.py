@@ -13,7 +13,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["py.typed", "networks/*.safetensors", "training/recipes/*.yaml"]},
+    package_data={
+        NAME: ["py.typed", "networks/*.safetensors", "training/recipes/*.yaml", "evaluation/*.html"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -21,20 +23,25 @@ setup(
         (f"share/{NAME}/config", [str(path) for path in Path("config").iterdir()]),
     ],
     install_requires=[
+        "jinja2",
+        "matplotlib>=3.5",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "openvino>=2025.4",
         "pydantic>=2.7",
         "pyyaml",
+        "rich",
         "safetensors>=0.4",
+        "tensorboard",
         "torch>=2.13",
         "typer>=0.16",
     ],
     entry_points={
         "console_scripts": [
             f"thermal-stereo = {NAME}.cli.main:main",
-            f"depth_node = {NAME}.ros.depth_node:main",
-            f"replay = {NAME}.ros.replay:main",
+            f"train_cats = {NAME}.cli.main:train_cats",
+            f"depth_node = {NAME}.ros.executables:depth_node",
+            f"replay = {NAME}.ros.executables:replay",
         ]
     },
 )

@@ -16,6 +16,6 @@
 
     max_skew: 0.006            # Seconds between the stamps of a pair. Raise for unsynchronised cameras.
     right_stamp_offset: 0.0    # Seconds by which the right stamps are known to be late.
-    max_wait: 0.15             # Seconds by which one camera's frames may steadily arrive late.
+    max_wait: 0.01             # Seconds by which one camera's frames may steadily arrive late.
 
     points_stride: 2           # 1 gives a point for every pixel, and a 5 MB cloud at 640x512.

@@ -1,4 +1,6 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 from synthetic import small_checkpoint
@@ -7,6 +9,8 @@ import pytest
 import torch
 from hypothesis import settings
 
+from thermal_stereo_depth.cli.main import main
+from thermal_stereo_depth.datasets.simulated_layouts import write_simulated_cats
 from thermal_stereo_depth.networks.model_file import Model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -44,6 +48,34 @@ def model_files(tmp_path_factory):
     for name, path in paths.items():
         Model.from_checkpoint(small_checkpoint(name)).save(path)
     return paths
+
+
+@pytest.fixture(scope="session")
+def cats(tmp_path_factory):
+    """Eight simulated scenes in the layout of CATS. Tests that change them take `own_cats`."""
+    root = tmp_path_factory.mktemp("data") / "CATS_Release"
+    write_simulated_cats(root, 8, (320, 256), seed=0)
+    return root
+
+
+@pytest.fixture
+def own_cats(cats, tmp_path):
+    return shutil.copytree(cats, tmp_path / "CATS_Release")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder; return its output, or its one line of refusal."""
+    monkeypatch.chdir(tmp_path)
+
+    def run_command(line):
+        monkeypatch.setattr(sys, "argv", ["thermal-stereo", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr().out
+        return stopped.value.code or printed
+
+    return run_command
 
 
 @pytest.fixture(autouse=True)

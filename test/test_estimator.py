@@ -63,7 +63,7 @@ def test_points_of_a_distorted_toed_in_rig_lie_on_the_solids(bundled):
     points = result.points(4).reshape(-1, 3)
     points = points[points[:, 2] < 15]
     pose = drive.world_from_left(0)
-    world = points @ drive.rig.rectification.left_rotation @ pose[:3, :3].T + pose[:3, 3]
+    world = points @ drive.rig.rectification.left_transform @ pose[:3, :3].T + pose[:3, 3]
     assert len(points) > 5000
     assert np.percentile(distance_to_solids(world, drive.scene.solids), 90) < 0.08
 
@@ -153,6 +153,11 @@ def test_a_model_trained_from_below_zero_does_not_offset_a_calibrated_rig(bundle
     calibrated = DepthEstimator(parallel_rig(), signed)
     assert calibrated.search.start == 0
     assert np.nanmedian(calibrated(*wall_pair(20)).depth) == pytest.approx(5, abs=0.05)
+
+
+def test_a_wall_just_beyond_the_search_is_not_put_at_its_start(bundled):
+    result = DepthEstimator(parallel_rig(), bundled, min_disparity=20)(*wall_pair(18))
+    assert result.valid.mean() < 0.02
 
 
 def test_a_wall_past_infinity_has_no_depth(bundled):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.images import grey_pair
@@ -28,6 +29,8 @@ class DepthEstimator:
         *,
         limits: Limits | None = None,
     ) -> None:
+        if not isinstance(rig, StereoRig | None):
+            raise ThermalStereoError(f"{rig!r} is no rig: read a calibration with StereoRig.load")
         model = model if isinstance(model, Model) else Model.load(model)
         if min_disparity is None and rig is not None and rig.baseline is not None:
             min_disparity = 0  # Rectification puts infinity there.
@@ -43,13 +46,13 @@ class DepthEstimator:
         """Estimate from two images as the cameras gave them."""
         left, right = self._rectifier(*grey_pair(left, right))
         disparity, confidence = self._runtime(normalise_contrast(left), normalise_contrast(right))
-        np.maximum(disparity, self.search.start, out=disparity)
         limits = self.limits
         valid = (
             (confidence >= limits.confidence_threshold)
             & self._within(limits, disparity)
             & self._rectifier.seen_by_both(disparity)
         )
+        np.maximum(disparity, self.search.start, out=disparity)
         return DepthResult(left, disparity, confidence, valid, self.rig)
 
     def warm_up(self) -> None:
@@ -61,7 +64,8 @@ class DepthEstimator:
 
     def _within(self, limits: Limits, disparity: Array) -> Array:
         """Mark the disparities inside both the search and the depth limits."""
-        least, most = float(self.search.start), float(self.search.stop)
+        # The slack keeps noise from cutting holes in a surface right at the start.
+        least, most = self.search.start - 0.5, float(self.search.stop)
         if self.rig is not None and self.rig.baseline is not None:
             at_one_metre = self.rig.focal_length * self.rig.baseline
             least = max(least, at_one_metre / limits.max_depth)

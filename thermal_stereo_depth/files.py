@@ -1,5 +1,6 @@
 """Reading the YAML that users write, and writing files whole or not at all."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 from thermal_stereo_depth.errors import ThermalStereoError
 
 MAX_SMALL_FILE = 1 << 20
+PARTIAL_PREFIX = ".partial-"
 
 
 @contextmanager
@@ -61,19 +63,20 @@ def parse_mapping(text: bytes) -> dict[str, Any]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write, which takes the place of `path` only once the block succeeds."""
-    partial = path.with_name(f".partial-{path.name}")
+    """Yield a path for a file or folder, which replaces `path` once the block succeeds."""
     with blaming(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=target.parent) as scratch:
+            partial = Path(scratch, target.name)
             yield partial
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+            partial.replace(target)
 
 
 def refuse_to_overwrite(path: Path) -> None:
     """Refuse an output that is an existing file, or a folder with something in it."""
     with blaming(path):
-        if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        if path.is_file() or any(
+            not left_over.name.startswith(PARTIAL_PREFIX) for left_over in path.glob("*")
+        ):
             raise ThermalStereoError("already holds something: remove it or choose another output")

@@ -58,9 +58,7 @@ def _grey(image: Array) -> Array:
         _refuse_colour(image[::4, ::4, :3].astype(np.float32))
     if image.ndim == 3:
         image = image[:, :, channels // 3]  # Green, of colour channels: compression spares it most.
-    if image.dtype.kind == "f" and not (
-        image.min() > -_LARGEST_VALUE and image.max() < _LARGEST_VALUE
-    ):
+    if image.dtype.kind == "f" and not float(np.abs(image).max()) < _LARGEST_VALUE:
         raise ThermalStereoError("has NaN or infinite pixels: have the driver fill them in")
     return np.array(image, np.float32, order="C")
 

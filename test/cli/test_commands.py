@@ -9,23 +9,7 @@ import numpy as np
 import pytest
 import yaml
 
-from thermal_stereo_depth.cli.main import main
 from thermal_stereo_depth.networks.model_file import Model
-from thermal_stereo_depth.training.recipe import Recipe
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder; return its output, or its one line of refusal."""
-    monkeypatch.chdir(tmp_path)
-
-    def run_command(line):
-        monkeypatch.setattr(sys, "argv", ["thermal-stereo", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code or capsys.readouterr().out
-
-    return run_command
 
 
 @pytest.fixture
@@ -75,7 +59,11 @@ def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
         ("depth left right --output out --calibration right.yaml left.yaml", "swapped"),
         ("depth left right --output out --model left.yaml", "not a whole model file"),
         ("export --output left.yaml", "already holds something"),
-        ("train simulated --output out --recipe left.yaml", "steps: Field required"),
+        ("train simulated --output out --recipe left.yaml", "epochs: Field required"),
+        ("evaluate . --output out", "no pair of the dataset can be used.*no labels"),
+        ("evaluate left --output out", "no outdoor CATS scenes, nor left/"),
+        ("rectify left/near.png right/near.png --output rig.yaml", "one plane"),
+        ("rectify left right --output rig.yaml --baseline 0.3", "all of --baseline"),
     ],
 )
 def test_refusals_are_one_line_and_write_nothing(run, recording, line, reason):
@@ -98,11 +86,12 @@ def test_export(run, tmp_path, name):
     assert all(exported[key].equal(value) for key, value in checkpoint.network.state_dict().items())
 
 
-def test_train(run, tmp_path):
-    recipe = Recipe.bundled("embernet").model_dump(mode="json") | {"steps": 2, "crop": [64, 64]}
-    (tmp_path / "short.yaml").write_text(yaml.safe_dump(recipe))
-    assert "step 2/2" in run("train simulated --recipe short.yaml --output run")
-    assert Model.load("run/model.pt").description.network == "embernet"
+def test_one_bad_image_does_not_stop_the_rest(run, recording):
+    (recording / "left" / "far.1.TIF").write_bytes(b"")
+    assert "1 of 2 pairs failed, the first as left/far.1.TIF" in run(
+        "depth left right --output out"
+    )
+    assert np.nanmedian(np.load("out/disparity/near.npy")) == pytest.approx(40, abs=0.3)
 
 
 def test_demo(run, tmp_path):

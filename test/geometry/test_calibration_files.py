@@ -27,8 +27,8 @@ right: *camera
 rectification:
   size: [640, 512]
   matrix: [[450, 0, 320], [0, 450, 256], [0, 0, 1]]
-  left_rotation: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
-  right_rotation: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+  left_transform: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+  right_transform: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
   baseline: 0.3
 left_from_lidar: [[0, -1, 0, 0.1], [0, 0, -1, -0.2], [1, 0, 0, 0], [0, 0, 0, 1]]
 """
@@ -131,7 +131,7 @@ def test_opencv_files_whole_or_split(load):
         assert rig.baseline == pytest.approx(np.linalg.norm(SHIFT))
         assert rig.left.lens == "rational_polynomial"
         assert np.allclose(
-            rig.rectification.right_rotation.T @ rig.rectification.left_rotation, TURN
+            rig.rectification.right_transform.T @ rig.rectification.left_transform, TURN
         )
 
 
@@ -219,4 +219,4 @@ def test_rig_file_round_trip_is_exact(tmp_path):
     assert np.array_equal(again.left_from_lidar, rig.left_from_lidar)
     assert np.array_equal(again.right.distortion, rig.right.distortion)
     assert np.array_equal(again.rectification.view.matrix, rig.rectification.view.matrix)
-    assert np.array_equal(again.rectification.right_rotation, rig.rectification.right_rotation)
+    assert np.array_equal(again.rectification.right_transform, rig.rectification.right_transform)

@@ -51,14 +51,14 @@ def test_a_point_lands_on_one_row_and_triangulates_back(lens, turn, offset, aim)
     stereo = rig.rectification
     point = np.array([0, 0, 3]) + 10 * np.array(aim)
     left = centroid_after(
-        Rectifier(rig.left, stereo.left_rotation, stereo.view), project(point, rig.left)
+        Rectifier(rig.left, stereo.left_transform, stereo.view), project(point, rig.left)
     )
     in_right = project(pose[:3, :3] @ point + pose[:3, 3], rig.right)
-    right = centroid_after(Rectifier(rig.right, stereo.right_rotation, stereo.view), in_right)
+    right = centroid_after(Rectifier(rig.right, stereo.right_transform, stereo.view), in_right)
 
     assert left[1] == pytest.approx(right[1], abs=0.1)
     depth = rig.focal_length * rig.baseline / (left[0] - right[0])
-    assert stereo.left_rotation.T @ (stereo.view.rays(left) * depth) == pytest.approx(
+    assert stereo.left_transform.T @ (stereo.view.rays(left) * depth) == pytest.approx(
         point, abs=0.02
     )
 

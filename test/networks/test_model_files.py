@@ -77,7 +77,10 @@ def test_a_model_file_describes_itself_to_plain_pytorch(model_files):
 def test_broken_and_foreign_files_are_refused(model_files, tmp_path):
     (tmp_path / "cut.pt").write_bytes(model_files["embernet"].read_bytes()[:100_000])
     torch.save({"weight": torch.ones(3)}, tmp_path / "foreign.pt")
-    for path in [tmp_path / "cut.pt", tmp_path / "foreign.pt"]:
+    damaged = bytearray(model_files["embernet"].read_bytes())
+    damaged[500_000:504_000] = bytes(4000)
+    (tmp_path / "damaged.pt").write_bytes(damaged)
+    for path in [tmp_path / "cut.pt", tmp_path / "foreign.pt", tmp_path / "damaged.pt"]:
         with pytest.raises(ThermalStereoError, match=f"{path.name}: not a whole model file"):
             Model.load(path)
         with pytest.raises(ThermalStereoError, match=f"{path.name}: not a whole checkpoint"):

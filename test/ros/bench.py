@@ -133,6 +133,8 @@ class Bench:
         try:
             self.process.wait(PATIENCE)
         finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
             print(self.log)
             self._executor.shutdown()
             self.node.destroy_node()

@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, CompressedImage
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 WARN, ERROR = b"\x01", b"\x02"
 
@@ -55,15 +55,16 @@ def test_a_known_lag_pairs_through_the_offset(tmp_path):
         assert wall_disparity(bench.exchange(wall(20), right_late=0.04)["disparity"]) == 20
 
 
-@pytest.mark.parametrize("lag", [0.04, 0.2])
+@pytest.mark.parametrize("lag", [0.04, 0.1, 0.2])
 def test_an_unknown_lag_is_reported_and_never_bridged_by_a_neighbour(bench, lag):
-    pair = wall(20)
+    pair, jitter = wall(20), np.random.default_rng(0)
 
     def play():
-        for _ in range(3):
-            bench.send(pair, bench.clock + 1 / 30, right_late=lag)
+        for _ in range(15):
+            bench.send(pair, bench.clock + 1 / 30, right_late=lag + jitter.normal(0, 0.001))
             bench.spin(1 / 30)
 
+    play()
     bench.status("0 pairs", play)
     status = bench.status("skew of right", play)
     assert float(re.search(r"stamps is ([+\d]+) ms", status.message)[1]) == pytest.approx(
@@ -93,7 +94,7 @@ def test_a_silent_camera_is_named(bench):
 
 def test_a_misspelt_topic_lists_the_topics_that_exist(tmp_path):
     with Bench(tmp_path, left="/lfet/image_raw") as bench:
-        bench.node.create_publisher(type(wall(0)[0]), "/left/image_raw", 1)
+        bench.node.create_publisher(Image, "/left/image_raw", 1)
         status = bench.status("Image topics that exist: /left/image_raw")
         bench.wait_for(lambda: "0 frames on /lfet/image_raw" in bench.log)
     assert "0 frames on /lfet/image_raw" in status.message
@@ -228,6 +229,17 @@ def test_compressed_topics_bring_their_own_camera_info(tmp_path):
         bench.status("not a whole PNG", lambda: bench.send(pair))
     assert wall_disparity(answers["disparity"]) == 20
     assert np.array_equal(pixels(answers["left/image_rect"]), views[0])
+
+
+def test_inputs_may_share_a_namespace_or_take_an_outputs_name(tmp_path):
+    topics = {"left": "left/image_rect", "right": "left/twin"}
+    with Bench(tmp_path, {"max_dept": 3}, **topics) as bench:
+        bench.listen("disparity")
+        bench.cameras = [bench.node.create_publisher(Image, topic, 5) for topic in topics.values()]
+        bench.describe(wall_infos())
+        assert wall_disparity(bench.exchange(wall(20))["disparity"]) == 20
+        assert bench.node.count_publishers(bench.cameras[0].topic_name) == 1
+    assert "do nothing: max_dept" in bench.log
 
 
 def test_broken_frames_are_dropped_with_a_reason_and_the_node_goes_on(bench):

@@ -1,5 +1,6 @@
 """From the launch file to what consumers receive."""
 
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,8 @@ import pytest
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformListener
 
-from thermal_stereo_depth import DepthEstimator
+from thermal_stereo_depth import DepthEstimator, StereoRig
+from thermal_stereo_depth.outputs.result_files import write_picture
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 
@@ -123,6 +125,40 @@ def test_the_papers_networks(model_files, tmp_path, name):
     assert np.abs(received - expected.disparity)[valid].mean() < 0.02
 
 
+def test_a_model_from_train_cats_gives_true_metres_in_the_node(cats, tmp_path):
+    command = ["ros2", "run", "thermal_stereo_depth", "train_cats", cats, "--network", "embernet"]
+    command += ["--from", "bundled", "--epochs", "2", "--set", "crop=192,128"]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert "disparities -" in printed
+    with Bench(tmp_path, model=tmp_path / "runs" / "embernet" / "model.pt") as bench:
+        bench.listen("depth/image")
+        bench.plug_in()
+        bench.describe(wall_infos())
+        depth = pixels(bench.exchange(wall(20))["depth/image"])
+    assert np.nanmedian(depth) == pytest.approx(5, rel=0.03)
+
+
+def test_the_node_applies_a_rig_that_rectify_estimated(run, tmp_path):
+    rig = simulated_rig()
+    rig = StereoRig(
+        *(replace(c, distortion=np.zeros(5)) for c in (rig.left, rig.right)), rig.rectification
+    )
+    drives = [Drive(rig, frames=1, seed=seed) for seed in range(4)]
+    for seed, drive in enumerate(drives):
+        for side, view in zip(("left", "right"), drive.images(0), strict=True):
+            write_picture(view, tmp_path / side / f"{seed}.png")
+    assert "no depth" in run("rectify left right --output rig.yaml")
+    pair = drives[0].images(0)
+    with Bench(tmp_path, calibration=tmp_path / "rig.yaml") as bench:
+        bench.listen("disparity")
+        bench.plug_in()
+        message = bench.exchange([image(view) for view in pair])["disparity"]
+    road = pixels(message.image)[330:480, 150:550]
+    assert message.t == 0
+    assert (road >= 0).mean() > 0.95
+    assert DepthEstimator()(*pair).valid[330:480, 150:550].mean() < 0.5, "raw pairs do not match"
+
+
 def test_a_rig_without_a_scale_gives_disparity_and_no_metres(tmp_path):
     rig = parallel_rig()
     replace(rig, rectification=replace(rig.rectification, baseline=None)).save(
@@ -149,6 +185,14 @@ def test_the_demo_runs_live_with_the_profile_and_stops_cleanly(tmp_path):
     assert np.median(points[points[..., 2] < 6][:, 1]) == pytest.approx(1.35, abs=0.15), "the road"
     assert bench.process.returncode == 0
     assert bench.log.count("process has finished cleanly") == 2
+    assert "Traceback" not in bench.log
+
+
+def test_ctrl_c_during_the_start_is_clean(tmp_path):
+    with Bench(tmp_path) as bench:
+        bench.wait_for(lambda: "process started" in bench.log)
+        bench.spin(0.6)
+    assert "process has finished cleanly" in bench.log
     assert "Traceback" not in bench.log
 
 

@@ -74,13 +74,13 @@ def test_lidar_points_lie_on_the_solids():
 
 def test_training_crops_match_their_labels_and_repeat():
     crops, again = (SimulatedCrops((192, 96), 64, pool=6, reuse=2, seed=5) for _ in range(2))
-    pairs = [pair for index in range(16) if (pair := crops[index]).measurable.any()]
+    pairs = [pair for index in range(16) if not (pair := crops.crop(index)).unmeasurable.all()]
     errors = [
         sum(mismatch(p.left, p.right, p.disparity + offset) for p in pairs)
         for offset in (-0.5, 0, 0.5)
     ]
     assert np.argmin(errors) == 1
-    assert np.array_equal(again[9].right, crops[9].right)
+    assert np.array_equal(again.crop(9).right, crops.crop(9).right)
 
 
 def test_sensor_gain_noise_and_fixed_columns():

@@ -1,72 +1,196 @@
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
 from itertools import islice
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from thermal_stereo_depth import ThermalStereoError
-from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
+from thermal_stereo_depth import StereoRig, ThermalStereoError
+from thermal_stereo_depth.datasets.sources import open_dataset
+from thermal_stereo_depth.networks.checkpoint import Checkpoint
+from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.model_file import Model
-from thermal_stereo_depth.training.loop import train
-from thermal_stereo_depth.training.losses import Labels, fadnet_loss, psmnet_loss
-from thermal_stereo_depth.training.recipe import Recipe
+from thermal_stereo_depth.training import losses
+from thermal_stereo_depth.training.loop import Loop
+from thermal_stereo_depth.training.recipe import RECIPES, Recipe
+from thermal_stereo_depth.training.run_state import RunState, resume_or_start
+from thermal_stereo_depth.training.workers import Workers
 
-CPU = torch.device("cpu")
-
-
-def recipe(network="embernet", **changes):
-    model = {"network": network, "width": 2, "disparity_range": 32}
-    small = {
-        "model": model,
-        "batch": 2,
-        "crop": (128, 64),
-        "scene_pool": 2,
-        "crops_per_scene": 1000,
-    }
-    return Recipe.model_validate(Recipe.bundled(network).model_dump() | small | changes)
+SMALL = "--set crop=128,128 --set validations=2 --set simulated_share=0 --device cpu"
 
 
-def weights(folder):
-    return Checkpoint.load(folder / "checkpoint.safetensors").network.state_dict()
+def weights(folder, name="last"):
+    return Checkpoint.load(Path(folder, f"{name}.safetensors")).network.state_dict()
 
 
-def test_embernet_learns(tmp_path):
-    errors = [report.epe for report in train(recipe(steps=80), tmp_path, CPU)]
-    assert sum(errors[-10:]) < 0.4 * sum(errors[:10])
+def state(folder, name="last"):
+    return RunState.model_validate_json(Checkpoint.load(Path(folder, f"{name}.safetensors")).run)
 
 
-@pytest.mark.parametrize(("network", "crop"), [("fadnet", (128, 64)), ("psmnet", (256, 256))])
-def test_the_papers_networks_train_to_a_model_file(tmp_path, network, crop):
-    reports = list(train(recipe(network, steps=2, crop=crop), tmp_path, CPU))
-    assert all(0 < report.loss < 1000 for report in reports)
-    assert Model.load(tmp_path / "model.pt").description.network == network
+def steps(root, output, *changes, save_seconds=60):
+    recipe = Recipe.load(
+        RECIPES / "embernet.yaml", ["crop=64,64", "epochs=8", "validations=1", *changes]
+    )
+    dataset = open_dataset(root)
+    checkpoint, run_state = resume_or_start(output, recipe, dataset, Search(-16, 64), None)
+    return Loop(checkpoint, run_state, dataset, output, Workers(torch.device("cpu"))).run(
+        save_seconds
+    )
 
 
-def test_an_interrupted_run_ends_on_the_same_weights(tmp_path):
-    plan = recipe(steps=8)
-    list(train(plan, tmp_path / "whole", CPU))
-    list(islice(train(plan, tmp_path / "resumed", CPU, save_seconds=0), 3))
-    assert [report.step for report in train(plan, tmp_path / "resumed", CPU)] == [4, 5, 6, 7, 8]
-    torch.testing.assert_close(weights(tmp_path / "resumed"), weights(tmp_path / "whole"))
+def same(first, second):
+    return all(torch.equal(first[name], second[name]) for name in first)
 
 
-def test_another_recipe_never_overwrites_a_run(tmp_path):
-    list(train(recipe(steps=1), tmp_path, CPU))
-    with pytest.raises(ThermalStereoError, match="another recipe"):
-        list(train(recipe(steps=2), tmp_path, CPU))
+def test_embernet_learns_cats_and_the_run_ends_with_the_papers_results(cats, run):
+    printed = run(f"train {cats} --output out --epochs 50 {SMALL}")
+    labels = open_dataset(cats).test[0].load().disparity
+    metrics = json.loads(Path("out/metrics.json").read_text())
+    assert metrics["model"]["epe"] < 0.5 * np.nanmean(np.abs(labels - np.nanmedian(labels)))
+    assert re.search(r"step 50/100, 0:\d\d:\d\d left: epoch 25", printed)
+    assert Model.load("out/model.pt").description.min_disparity < np.nanmin(labels) < 0
+
+    history = state("out").history
+    assert history[-1].test_epe == pytest.approx(metrics["model"]["epe"], rel=0.05)
+    assert state("out", "best").history[-1].test_epe == min(point.test_epe for point in history)
+    board = EventAccumulator("out/tensorboard").Reload()
+    assert [event.value for event in board.Scalars("test_epe")] == pytest.approx(
+        [p.test_epe for p in history]
+    )
+    page = Path("out/report.html").read_text()
+    assert re.findall(r"<h2>((?:Table|Figure) \w+)", page) == [
+        "Table I",
+        "Table II",
+        "Figure 4",
+        "Figure 5",
+    ]
+    assert re.search(
+        rf"<td>This run</td><td>[\d.]+</td><td>{metrics['model']['epe']:.2f}</td>", page
+    )
+    assert "<td>FADNet, published</td><td>4.16</td><td>3.80</td>" in page
+    assert (
+        "<td>PSMNet, published</td><td>42.90</td><td>29.90</td><td>22.20</td><td>45.60</td>" in page
+    )
 
 
-def test_the_bundled_weights_are_the_finished_bundled_recipe():
-    checkpoint, plan = Checkpoint.load(BUNDLED_CHECKPOINT), Recipe.bundled("embernet")
-    assert Recipe.model_validate_json(checkpoint.recipe) == plan
-    assert checkpoint.step == plan.steps
+@pytest.mark.parametrize(("network", "crop"), [("fadnet", "128,128"), ("psmnet", "256,256")])
+def test_the_papers_networks_train_and_fine_tune(cats, run, network, crop):
+    for scene in sorted(cats.glob("OUTDOOR/*"))[:3]:
+        Path("few/OUTDOOR", scene.name).parent.mkdir(parents=True, exist_ok=True)
+        Path("few/OUTDOOR", scene.name).symlink_to(scene)
+    settings = f"--set crop={crop} --set validations=2 --device cpu"
+    run(f"train few --network {network} --set width=2 --epochs 6 --output first {settings}")
+    first, last = state("first").history
+    assert last.train_epe < first.train_epe
+    settings += " --set epochs=1 --set learning_rate=1e-9"
+    run(f"train few --from first/model.pt --output second {settings}")
+    before, after = weights("first"), weights("second")
+    assert all(
+        torch.allclose(before[n], after[n], atol=1e-6) for n in before if n.endswith("weight")
+    )
 
 
-def test_published_loss_weights_on_sparse_labels():
-    disparity = torch.full((1, 1, 64, 64), torch.nan)
-    disparity[..., ::3, ::5] = 10
-    labels = Labels.within(disparity, torch.ones_like(disparity, dtype=torch.bool), 64)
-    scales = 2 * [torch.full((1, 1, 64 >> scale, 64 >> scale), 12.5) for scale in range(7)]
-    # An error of 2.5 px costs 2 under smooth L1.
-    assert fadnet_loss(scales, labels, 0.0).item() == pytest.approx(2 * 2 * 0.635)
-    assert fadnet_loss(scales, labels, 0.9).item() == pytest.approx(2 * 2)
-    assert psmnet_loss(3 * scales[:1], labels, 0.0).item() == pytest.approx(2 * 2.2)
+def test_the_papers_route_ends_with_its_rig(cats, run):
+    printed = run(
+        f"train {cats} --rig {cats}/nominal_rig.yaml --from bundled --epochs 1 --output out {SMALL}"
+    )
+    assert "puts infinity at" in printed
+    assert StereoRig.load("out/rig.yaml").baseline == 0.35
+    assert json.loads(Path("out/metrics.json").read_text())["model"]["depth_rel"] < 6
+
+
+def test_training_on_the_simulator(run):
+    small = "--set crop=128,64 --set disparity_range=32 --set simulated_epoch=8 --set scene_pool=2"
+    assert "step 4/4" in run(f"train simulated --epochs 2 --output out {small}")
+    assert Model.load("out/model.pt").description.search() == Search(0, 32)
+    assert "published" not in Path("out/report.html").read_text()
+
+
+def test_a_run_stopped_inside_an_epoch_ends_on_the_same_weights(cats, tmp_path):
+    list(steps(cats, tmp_path / "whole", "scene_pool=2"))
+    list(islice(steps(cats, tmp_path / "broken", "scene_pool=2", save_seconds=0), 5))
+    assert next(steps(cats, tmp_path / "broken", "scene_pool=2", save_seconds=0)).step == 6
+    list(steps(cats, tmp_path / "broken", "scene_pool=2"))
+    assert same(weights(tmp_path / "broken"), weights(tmp_path / "whole"))
+    assert state(tmp_path / "broken") == state(tmp_path / "whole")
+
+
+def test_a_killed_run_ends_on_the_same_weights(cats, run):
+    line = f"train {cats} --network fadnet --set width=2 --epochs 30 {SMALL} --output"
+    run(f"{line} whole")
+    with subprocess.Popen(
+        [sys.executable, "-m", "thermal_stereo_depth", *line.split(), "killed"]
+    ) as process:
+        while not (Path("killed/best.safetensors").exists() and state("killed").step):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    assert not Path("killed/model.pt").exists()
+    assert "Resuming after step" in run(f"{line} killed")
+    assert same(weights("killed"), weights("whole"))
+    assert "another batch" in run(f"{line} killed --set batch=2")
+
+
+def test_two_processes_take_the_steps_that_one_would(run):
+    """With BatchNorm frozen and every pixel labelled, halving a batch changes no gradient."""
+    run("simulate --layout folder --count 5 --size 160 128 --output data")
+    for path in Path("data/disparity").iterdir():
+        np.save(path, np.nan_to_num(np.load(path)))
+    line = f"train data --network fadnet --set width=2 --set frozen_share=1 --epochs 2 {SMALL}"
+    line += " --set mixed_precision=false --output"
+    run(f"{line} one")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = (
+        f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    )
+    command = [sys.executable, *f"{torchrun} -m thermal_stereo_depth {line} two".split()]
+    printed = subprocess.check_output(
+        command, text=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    )
+    one, two = (torch.cat([v.flatten() for v in weights(name).values()]) for name in ("one", "two"))
+    assert printed.count("Wrote two/model.pt") == 1
+    assert ((one - two).abs() > 2e-5).float().mean() < 0.01, "a step moves each weight by 1e-3"
+    assert state("two").history[-1].train_loss == pytest.approx(
+        state("one").history[-1].train_loss, rel=1e-3
+    )
+
+
+def test_a_loss_that_is_not_finite_skips_its_step_and_in_the_end_stops_the_run(
+    cats, tmp_path, monkeypatch
+):
+    def failing(outputs, labels, progress):
+        fails = progress == 2 / 16 or progress >= 5 / 16
+        return losses.embernet_loss(outputs, labels, progress) * (torch.nan if fails else 1)
+
+    monkeypatch.setitem(losses.LOSSES, "embernet", failing)
+    with pytest.raises(ThermalStereoError, match="not finite 10 times in a row"):
+        list(steps(cats, tmp_path, "simulated_share=0", save_seconds=0))
+    assert (state(tmp_path).step, state(tmp_path).skipped_steps) == (5, 1)
+    assert all(weight.isfinite().all() for weight in weights(tmp_path).values())
+
+
+def test_a_file_that_goes_missing_stops_the_run_with_its_work_saved(own_cats, tmp_path):
+    list(
+        steps(
+            own_cats, tmp_path / "whole", "simulated_share=0", "batch=1", "crop=128,64", "epochs=1"
+        )
+    )
+    settings = tmp_path / "broken", "simulated_share=0", "batch=1", "crop=128,64", "epochs=1"
+    running = steps(own_cats, *settings)
+    next(running)
+    own_cats.rename(tmp_path / "away")
+    with pytest.raises(ThermalStereoError, match="Restore the file, and run again"):
+        list(running)
+    assert state(tmp_path / "broken").step >= 1
+    (tmp_path / "away").rename(own_cats)
+    list(steps(own_cats, *settings))
+    assert same(weights(tmp_path / "broken"), weights(tmp_path / "whole"))

@@ -24,7 +24,8 @@ def demo(
     from thermal_stereo_depth.evaluation.metrics import disparity_metrics, mean_over_frames
     from thermal_stereo_depth.files import refuse_to_overwrite
     from thermal_stereo_depth.outputs.pictures import comparison
-    from thermal_stereo_depth.outputs.result_files import write_ply, write_png
+    from thermal_stereo_depth.outputs.result_files import write_picture, write_ply
+    from thermal_stereo_depth.progress import with_progress
     from thermal_stereo_depth.simulation.drive import DEMO_SEED, Drive, simulated_rig
 
     output = output or Path("out", time.strftime("demo-%Y%m%d-%H%M%S"))
@@ -34,7 +35,7 @@ def demo(
     print(f"Running {estimator.summary}")
     recording = [
         (drive.images(frame), drive.disparity(frame))
-        for frame in options.with_progress(range(frames), "Simulating")
+        for frame in with_progress(range(frames), "Simulating")
     ]
 
     estimator.warm_up()
@@ -44,7 +45,7 @@ def demo(
         result = estimator(*images)
         seconds.append(time.perf_counter() - start)
         scores.append(disparity_metrics(result.disparity, result.valid, truth))
-    write_png(comparison(result, truth), output / "demo.png")
+    write_picture(comparison(result, truth), output / "demo.png")
     write_ply(result, output / "points.ply")
 
     score = mean_over_frames(scores)

@@ -1,24 +1,20 @@
 """`thermal-stereo depth`."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
+from statistics import fmean
 
 from thermal_stereo_depth.cli import options
+from thermal_stereo_depth.errors import ThermalStereoError
 
 
 def depth(
-    left: Annotated[Path, typer.Argument(help="The left image, or a folder of them.")],
-    right: Annotated[
-        Path, typer.Argument(help="The right image, or a folder with the same names.")
-    ],
+    left: options.Left,
+    right: options.Right,
     output: options.OutputFolder,
     calibration: options.Calibration = None,
     model: options.ModelFile = None,
     device: options.Device = "auto",
-    min_disparity: Annotated[int | None, typer.Option(help="Where the search starts.")] = None,
-    disparity_range: Annotated[int | None, typer.Option(help="How far it goes from there.")] = None,
+    min_disparity: options.MinDisparity = None,
+    disparity_range: options.DisparityRange = None,
 ) -> None:
     """Turn two images or two folders into disparity, depth, previews and point clouds."""
     from thermal_stereo_depth import DepthEstimator, StereoRig
@@ -26,6 +22,7 @@ def depth(
     from thermal_stereo_depth.files import blaming, refuse_to_overwrite
     from thermal_stereo_depth.images import read_image
     from thermal_stereo_depth.outputs.result_files import write_result
+    from thermal_stereo_depth.progress import with_progress
 
     pairs = image_pairs(left, right)
     refuse_to_overwrite(output)
@@ -34,11 +31,20 @@ def depth(
     print(f"Running {estimator.summary}")
     if rig is None:
         print("Without --calibration the images are taken as rectified, and there is no depth.")
-    coverage = 0.0
-    for name, paths in options.with_progress(pairs.items(), "Matching"):
-        images = [read_image(path) for path in paths]
-        with blaming(f"{paths[0]} and {paths[1]}"):
-            result = estimator(*images)
+    coverages, faults = [], []
+    for name, paths in with_progress(pairs.items(), "Matching"):
+        try:
+            images = [read_image(path) for path in paths]
+            with blaming(f"{paths[0]} and {paths[1]}"):
+                result = estimator(*images)
+        except ThermalStereoError as error:
+            faults.append(str(error))
+            continue
         write_result(result, output, name)
-        coverage += result.valid.mean() / len(pairs)
-    print(f"Wrote {output}. Pairs: {len(pairs)}. Valid pixels: {coverage:.0%}.")
+        coverages.append(result.valid.mean())
+    if coverages:
+        print(f"Wrote {output}. Pairs: {len(coverages)}. Valid pixels: {fmean(coverages):.0%}.")
+    if faults:
+        raise ThermalStereoError(
+            f"{len(faults)} of {len(pairs)} pairs failed, the first as {faults[0]}"
+        )

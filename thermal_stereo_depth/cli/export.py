@@ -7,7 +7,9 @@ import typer
 
 
 def export(
-    output: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
+    output: Annotated[
+        Path, typer.Option(metavar="FILE", dir_okay=False, help="The model file to write.")
+    ],
     checkpoint: Annotated[
         Path | None,
         typer.Argument(help="A checkpoint from `train`. [default: the bundled EmberNet]"),

@@ -1,37 +1,64 @@
-"""The `thermal-stereo` command. Subcommands import the heavy libraries only once they run."""
+"""The commands' entry points. Subcommands import the heavy libraries only once they run."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
-from thermal_stereo_depth.cli.demo import demo
-from thermal_stereo_depth.cli.depth import depth
-from thermal_stereo_depth.cli.export import export
-from thermal_stereo_depth.cli.train import train
-from thermal_stereo_depth.errors import ThermalStereoError
-
-app = typer.Typer(
-    help="Depth from two thermal cameras.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+from thermal_stereo_depth.cli import (
+    demo,
+    depth,
+    evaluate,
+    export,
+    prepare,
+    rectify,
+    simulate,
+    train,
 )
-for command in (demo, depth, train, export):
-    app.command()(command)
+from thermal_stereo_depth.errors import ThermalStereoError
 
 
 def main() -> None:
-    """Run a subcommand, and report bad input as one line."""
+    """Run `thermal-stereo`."""
+    _run(
+        demo.demo,
+        depth.depth,
+        evaluate.evaluate,
+        train.train,
+        prepare.prepare,
+        rectify.rectify,
+        simulate.simulate,
+        export.export,
+    )
+
+
+def train_cats() -> None:
+    """Run `train_cats`, which is `thermal-stereo train` under a name for `ros2 run`."""
+    _run(train.train)
+
+
+def _run(*commands: Callable[..., None]) -> None:
+    """Run one of some commands, and report bad input as one line."""
+    app = typer.Typer(
+        help="Depth from two thermal cameras.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in commands:
+        app.command()(command)
     try:
-        app(args=repeat_calibration_option(sys.argv[1:]))
+        app(args=_repeat_calibration_option(sys.argv[1:]))
     except ThermalStereoError as error:
         sys.exit(f"error: {error}")
 
 
-def repeat_calibration_option(words: list[str]) -> list[str]:
+def _repeat_calibration_option(words: list[str]) -> list[str]:
     """Spell `--calibration A B` as Typer takes it, whose options have a fixed number of values."""
-    for index, word in enumerate(words[:-2]):
-        if word == "--calibration" and words[index + 2].lower().endswith((".yaml", ".yml")):
-            return [*words[: index + 2], word, *words[index + 2 :]]
+    for index, word in enumerate(words):
+        second = index + (1 if "=" in word else 2)
+        is_file = "".join(words[second : second + 1]).lower().endswith((".yaml", ".yml"))
+        if word.partition("=")[0] == "--calibration" and is_file:
+            return [*words[:second], "--calibration", *words[second:]]
     return words

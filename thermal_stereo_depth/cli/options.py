@@ -1,12 +1,11 @@
-"""Options and progress display that subcommands share."""
+"""Options that subcommands share."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
-Item = TypeVar("Item")
+_NOTES_SHOWN = 20
 
 Calibration = Annotated[
     list[Path] | None,
@@ -17,12 +16,32 @@ ModelFile = Annotated[
 ]
 Device = Annotated[str, typer.Option(help="auto, cuda, cuda:N, cpu, openvino or torchscript.")]
 OutputFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
+Left = Annotated[Path, typer.Argument(help="The left image, or a folder of them.")]
+Right = Annotated[Path, typer.Argument(help="The right image, or a folder with the same names.")]
+MinDisparity = Annotated[int | None, typer.Option(help="Where the search starts.")]
+DisparityRange = Annotated[int | None, typer.Option(help="How far it goes from there.")]
+
+Source = Annotated[Path, typer.Argument(help="CATS, MS2, or a folder with left/ and right/.")]
+Scenes = Annotated[Literal["outdoor", "indoor", "all"], typer.Option(help="Which scenes of CATS.")]
+NominalRig = Annotated[
+    Path | None,
+    typer.Option(
+        "--rig", metavar="FILE", help="A nominal rig: label the raw CATS as the paper does."
+    ),
+]
+Shift = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="X Y", help="Move the right images right and down. [default: found]"),
+]
+BadLabels = Annotated[
+    Literal["skip", "repair", "keep"],
+    typer.Option(help="What to do with labels that have a flipped sign or a constant offset."),
+]
 
 
-def with_progress(items: Iterable[Item], label: str) -> Iterable[Item]:
-    """Show a progress bar on a terminal while the items are worked through."""
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    return track(items, label, console=console, transient=True, disable=not console.is_terminal)
+def print_notes(notes: list[str]) -> None:
+    """Print what was left out of a dataset, or changed in it."""
+    for note in notes[:_NOTES_SHOWN]:
+        print(note)
+    if len(notes) > _NOTES_SHOWN:
+        print(f"... and {len(notes) - _NOTES_SHOWN} more.")

@@ -1,48 +1,66 @@
-"""`thermal-stereo train`."""
+"""`thermal-stereo train`, and `train_cats`."""
 
-import statistics
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from thermal_stereo_depth.errors import ThermalStereoError
-
-_STEPS_PER_LINE = 100
+from thermal_stereo_depth.cli import options
 
 
 def train(
-    source: Annotated[Literal["simulated"], typer.Argument(help="What to train on.")],
-    output: Annotated[
-        Path, typer.Option(metavar="DIR", help="A new folder, or that of a run to go on with.")
+    source: Annotated[
+        Path, typer.Argument(help="CATS, MS2, a folder with left/ and right/, or `simulated`.")
     ],
     network: Annotated[
         Literal["embernet", "fadnet", "psmnet"] | None, typer.Option(help="[default: embernet]")
     ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A new folder, or a run to resume. [default: runs/NETWORK]"
+        ),
+    ] = None,
+    origin: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="FILE", help="Fine-tune a model, a checkpoint or `bundled`."
+        ),
+    ] = None,
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A recipe. [default: the network's own]")
     ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change a value of the recipe."),
+    ] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, help="Stretch or shrink the recipe's stages to this many.")
+    ] = None,
+    scenes: options.Scenes = "outdoor",
+    rig: options.NominalRig = None,
+    shift: options.Shift = None,
+    bad_labels: options.BadLabels = "skip",
     device: Annotated[str, typer.Option(help="auto, cuda, cuda:N or cpu.")] = "auto",
 ) -> None:
-    """Train a network, ending with DIR/model.pt. Run it again to resume."""
-    from thermal_stereo_depth.runtimes.choice import torch_device
-    from thermal_stereo_depth.training import loop
-    from thermal_stereo_depth.training.recipe import Recipe
+    """Train or fine-tune, ending with DIR/model.pt and DIR/report.html. Run it again to resume."""
+    from functools import partial
 
-    plan = Recipe.load(recipe) if recipe else Recipe.bundled(network or "embernet")
-    if network not in (None, plan.model.network):
-        raise ThermalStereoError(f"{recipe} is a recipe for {plan.model.network}: drop --network")
-    place = torch_device(device)
-    print(f"Training {plan.model.network} on {source} scenes, on {place}")
-    recent = []
-    for report in loop.train(plan, output, place):
-        recent.append(report)
-        if report.step % _STEPS_PER_LINE == 0 or report.step == plan.steps:
-            loss, epe = (
-                statistics.mean(getattr(r, name) for r in recent) for name in ("loss", "epe")
-            )
-            print(
-                f"step {report.step}/{plan.steps}  loss {loss:.3f}  error {epe:.2f} px", flush=True
-            )
-            recent.clear()
-    print(f"Wrote {output / loop.MODEL_NAME}")
+    from thermal_stereo_depth.datasets.sources import open_dataset
+    from thermal_stereo_depth.runtimes.choice import torch_device
+    from thermal_stereo_depth.training.run import choose_recipe, load_origin, run_training
+    from thermal_stereo_depth.training.workers import joining_workers
+
+    start = load_origin(origin)
+    is_simulated = str(source) == "simulated" and not source.exists()
+    plan = choose_recipe(recipe, network, changes or [], start, is_simulated=is_simulated)
+    plan = plan.lasting(epochs) if epochs else plan
+    opener = partial(
+        open_dataset, source, setting=scenes, seed=plan.seed, nominal_rig=rig, shift=shift
+    )
+    with joining_workers(torch_device(device)) as workers:
+        folder = output or Path("runs", plan.network)
+        for line in run_training(
+            plan, None if is_simulated else opener, folder, start, bad_labels, workers
+        ):
+            print(line, flush=True)

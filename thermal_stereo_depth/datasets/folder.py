@@ -1,15 +1,29 @@
-"""Image files: two of them, or two folders whose files pair up by stem."""
+"""The folder layout: left/, right/ and disparity/, whose files pair up by stem."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 
 from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.datasets.samples import Dataset, Kind, Sample, read_pair, split
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.files import blaming, check_format_version
+from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.images import read_image
 
 IMAGE_SUFFIXES = frozenset({".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg", ".bmp"})
+_LABEL_SUFFIXES = frozenset({".png", ".npy"})
+MANIFEST, RIG, FORMAT_VERSION = "dataset.json", "rig.yaml", 1
+
+
+class Manifest(BaseModel):
+    """What `prepare` adds to the layout: where the pairs came from, and which are held out."""
+
+    format_version: int = FORMAT_VERSION
+    kind: Kind = "folder"
+    test: list[str] = []
 
 
 def image_pairs(left: Path, right: Path) -> dict[str, tuple[Path, Path]]:
@@ -21,7 +35,7 @@ def image_pairs(left: Path, right: Path) -> dict[str, tuple[Path, Path]]:
         raise ThermalStereoError(f"{left} and {right}: give two images or two folders")
     if not left.is_dir():
         return {left.stem: (left, right)}
-    lefts, rights = _images_by_stem(left), _images_by_stem(right)
+    lefts, rights = _by_stem(left), _by_stem(right)
     if unpaired := sorted(lefts.keys() ^ rights.keys()):
         raise ThermalStereoError(
             f"{(lefts | rights)[unpaired[0]]} has no partner ({len(unpaired)} such files): "
@@ -30,23 +44,69 @@ def image_pairs(left: Path, right: Path) -> dict[str, tuple[Path, Path]]:
     return {stem: (path, rights[stem]) for stem, path in lefts.items()}
 
 
+def is_folder_layout(root: Path) -> bool:
+    """Whether a folder holds left/ and right/."""
+    return (root / "left").is_dir() and (root / "right").is_dir()
+
+
+def open_folder(root: Path) -> Dataset:
+    """Return rectified pairs with the labels in disparity/. By default the last are held out."""
+    lefts, rights = _by_stem(root / "left"), _by_stem(root / "right")
+    labels = _by_stem(root / "disparity", _LABEL_SUFFIXES) if (root / "disparity").is_dir() else {}
+    rig = StereoRig.load(root / RIG) if (root / RIG).exists() else None
+    samples = [
+        Sample(
+            stem,
+            partial(
+                read_pair,
+                left,
+                rights[stem],
+                partial(read_label, labels[stem]) if stem in labels else None,
+            ),
+            rig,
+        )
+        for stem, left in lefts.items()
+        if stem in rights
+    ]
+    notes = [
+        f"{stem} is left out: it has only one image"
+        for stem in sorted(lefts.keys() ^ rights.keys())
+    ]
+    if not (root / MANIFEST).exists():
+        return Dataset("folder", *split(samples, None), notes)
+    with blaming(root / MANIFEST):
+        manifest = Manifest.model_validate_json((root / MANIFEST).read_bytes())
+        check_format_version(manifest.format_version, FORMAT_VERSION)
+    held_out = set(manifest.test)
+    train, test = (
+        [s for s in samples if s.name not in held_out],
+        [s for s in samples if s.name in held_out],
+    )
+    return Dataset(manifest.kind, train, test, notes)
+
+
 def read_label(path: Path) -> Array:
-    """Return float32 disparity, NaN where unknown, from a float .npy or a KITTI-style PNG."""
+    """Return float32 labels, NaN where unknown, from a float .npy or a KITTI-style PNG."""
     if path.suffix.lower() == ".npy":
         with blaming(path):
-            return np.load(path).astype(np.float32)
+            try:
+                return np.load(path).astype(np.float32)
+            except (ValueError, EOFError, AttributeError) as error:
+                raise ThermalStereoError("not a whole .npy array of numbers") from error
     scaled = read_image(path)
+    if scaled.dtype != np.uint16:
+        raise ThermalStereoError(f"{path}: labels in a PNG have 16 bits, and hold 256 x the value")
     return np.where(scaled > 0, scaled / 256, np.nan).astype(np.float32)
 
 
-def _images_by_stem(folder: Path) -> dict[str, Path]:
+def _by_stem(folder: Path, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> dict[str, Path]:
     images: dict[str, Path] = {}
     with blaming(folder):
         for path in sorted(folder.iterdir()):
-            if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith("."):
+            if path.suffix.lower() in suffixes and not path.name.startswith("."):
                 other = images.setdefault(path.stem, path)
                 if other != path:
                     raise ThermalStereoError(f"{other.name} and {path.name} share a stem: keep one")
         if not images:
-            raise ThermalStereoError(f"holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+            raise ThermalStereoError(f"holds no {', '.join(sorted(suffixes))} files")
     return images

@@ -1,6 +1,6 @@
 """An endless, seeded supply of labelled training crops from the simulator."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import cv2
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.datasets.samples import LabelledPair
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.simulation.scenes import clutter_scene, log_uniform, street_scene
@@ -16,16 +17,6 @@ from thermal_stereo_depth.simulation.views import CameraView
 
 _MARGIN = 32  # Scenes are rendered this much taller, and twice this much wider, than a crop.
 _STREET_SHARE = 0.4
-
-
-@dataclass(frozen=True, eq=False)
-class LabelledPair:
-    """Rectified float32 HxW images and their labels."""
-
-    left: Array
-    right: Array
-    disparity: Array  # Of the left image; NaN where it has none.
-    measurable: Array  # False where a network should answer "unknown", as in the sky.
 
 
 class SimulatedCrops:
@@ -42,19 +33,20 @@ class SimulatedCrops:
         scene_size = (size[0] + 2 * _MARGIN, size[1] + _MARGIN)
         self._scene = lru_cache(2 * pool)(partial(_render, scene_size, disparity_range, seed))
 
-    def __getitem__(self, index: int) -> LabelledPair:
+    def crop(self, index: int, vertical_error: float = 0.35) -> LabelledPair:
+        """Return crop number `index`, of a rig typically out of line by that many pixels."""
         rng = np.random.default_rng([self._seed, 0, index])
-        pair = self._crop(index, rng)
+        pair = self._window(index, vertical_error, rng)
         chance = rng.random()
         if chance < 0.015:  # Unrelated views and blank ones teach the confidence to say "unknown".
-            pair = _unmatchable(pair.left, self._crop(index, rng).right[::-1])
+            pair = _unmatchable(pair.left, self._window(index, vertical_error, rng).right[::-1])
         elif chance < 0.03:
             blank = np.full_like(pair.left, pair.left.mean())
             views = [(blank, blank), (pair.left, blank), (blank, pair.right)]
             pair = _unmatchable(*views[rng.integers(3)])
         return _photograph(pair, rng)
 
-    def _crop(self, index: int, rng: Generator) -> LabelledPair:
+    def _window(self, index: int, vertical_error: float, rng: Generator) -> LabelledPair:
         scene = self._scene(index // self._reuse + int(rng.integers(self._pool)))
         width, height = self._size
         top, start = rng.integers(2, _MARGIN - 1), rng.integers(_MARGIN, 2 * _MARGIN + 1)
@@ -62,7 +54,7 @@ class SimulatedCrops:
         slide = int(rng.integers(start - 2 * _MARGIN, _MARGIN // 2)) if rng.random() < 0.5 else 0
         slide = max(-slide, -int(scene.disparity.min()))
         # No real rig is rectified perfectly: the right rows sit a little high, low or askew.
-        sag, tilt = rng.normal(0, [0.35, 0.3 / width]) * rng.choice([0.3, 1, 1.5])
+        sag, tilt = rng.normal(0, [vertical_error, 0.3 / width]) * rng.choice([0.3, 1, 1.5])
         sampling = np.array([[1, 0, start + slide], [tilt, 1, top + sag - tilt * width / 2]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         right = cv2.warpAffine(
@@ -70,7 +62,7 @@ class SimulatedCrops:
         )
         window = np.s_[top : top + height, start : start + width]
         disparity = scene.disparity[window] + slide
-        return LabelledPair(scene.left[window], right, disparity, scene.measurable[window])
+        return LabelledPair(scene.left[window], right, disparity, scene.unmeasurable[window])
 
 
 def _render(size: tuple[int, int], disparity_range: int, seed: int, index: int) -> LabelledPair:
@@ -96,12 +88,12 @@ def _render(size: tuple[int, int], disparity_range: int, seed: int, index: int) 
         view.temperature(scene, pose),
         view.temperature(scene, pose @ rigid_pose(np.eye(3), [baseline, 0, 0])),
         np.float32(focal * baseline) / depth,
-        np.isfinite(depth),
+        np.isinf(depth),
     )
 
 
 def _unmatchable(left: Array, right: Array) -> LabelledPair:
-    return LabelledPair(left, right, np.full_like(left, np.nan), np.zeros(left.shape, bool))
+    return LabelledPair(left, right, np.full_like(left, np.nan), np.ones(left.shape, bool))
 
 
 def _photograph(pair: LabelledPair, rng: Generator) -> LabelledPair:
@@ -140,7 +132,7 @@ def _photograph(pair: LabelledPair, rng: Generator) -> LabelledPair:
             image[border] = 0
             disparity = disparity if images else np.where(border, np.float32(np.nan), disparity)
         images.append(image)
-    return LabelledPair(images[0], images[1], disparity, pair.measurable & np.isfinite(disparity))
+    return LabelledPair(images[0], images[1], disparity, pair.unmeasurable | np.isnan(disparity))
 
 
 def _to_eight_bits(image: Array, rng: Generator) -> Array:

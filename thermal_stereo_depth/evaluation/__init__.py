@@ -1,1 +1,1 @@
-"""Scoring disparity."""
+"""Scoring disparity beside an SGBM baseline, and reporting it."""

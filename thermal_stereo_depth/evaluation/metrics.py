@@ -29,6 +29,17 @@ def disparity_metrics(disparity: Array, valid: Array, labels: Array) -> dict[str
     }
 
 
+def depth_metrics(
+    disparity: Array, kept: Array, labels: Array, at_one_metre: float
+) -> dict[str, float]:
+    """Return the mean depth error of the kept pixels, in metres and in percent."""
+    # Under a pixel from infinity, depth is too large to mean anything.
+    kept = kept & (disparity > 0) & (labels >= 1)
+    depth, truth = at_one_metre / disparity[kept], at_one_metre / labels[kept]
+    error = np.abs(depth - truth)
+    return {"depth_mae": _mean(error), "depth_rel": 100 * _mean(error / truth)}
+
+
 def mean_over_frames(frames: list[dict[str, float]]) -> dict[str, float]:
     """Average each figure over the frames that have it."""
     columns = {name: np.array([frame[name] for frame in frames]) for name in frames[0]}

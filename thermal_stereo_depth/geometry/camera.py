@@ -68,14 +68,14 @@ class Camera:
             )
         return np.dstack([ideal, np.ones((len(ideal), 1))]).reshape(*pixels.shape[:-1], 3)
 
-    def source_pixels(self, rotation: Array, view: "Camera") -> tuple[Array, Array]:
+    def source_pixels(self, transform: Array, view: "Camera") -> tuple[Array, Array]:
         """Return float32 maps of the x and y in this camera that each pixel of `view` sees.
 
-        `view` is a pinhole at the same place; `rotation` takes this camera's frame to its frame.
+        `view` is a pinhole at the same place; `transform` takes this camera's rays to its rays.
         """
         library = cv2.fisheye if self.lens == "equidistant" else cv2
         x, y = library.initUndistortRectifyMap(
-            self.matrix, self.distortion, rotation, view.matrix, view.size, cv2.CV_32FC1
+            self.matrix, self.distortion, transform, view.matrix, view.size, cv2.CV_32FC1
         )
         return x, y
 

@@ -27,9 +27,12 @@ def rigid_pose(rotation: Array, translation: ArrayLike) -> Array:
     return pose
 
 
-def check_rotation(rotation: Array, name: str) -> None:
-    """Refuse a 3x3 matrix that is not a rotation, allowing for rounded digits."""
-    if not (
-        np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3) and np.linalg.det(rotation) > 0
-    ):
+def is_rotation(matrix: Array) -> bool:
+    """Whether a 3x3 matrix is a rotation, allowing for rounded digits."""
+    return bool(np.allclose(matrix @ matrix.T, np.eye(3), atol=5e-3) and np.linalg.det(matrix) > 0)
+
+
+def check_rotation(matrix: Array, name: str) -> None:
+    """Refuse a 3x3 matrix that is not a rotation."""
+    if not is_rotation(matrix):
         raise ThermalStereoError(f"{name} is not a rotation matrix: check its nine values")

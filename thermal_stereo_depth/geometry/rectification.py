@@ -1,6 +1,6 @@
 """Choosing the pair of ideal, parallel views in which matching runs along rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -16,18 +16,30 @@ _WIDEST_TANGENT = np.tan(np.radians(55))  # A wider pinhole spends its pixels on
 
 @dataclass(frozen=True, eq=False)
 class Rectification:
-    """Two views with the same intrinsics, so that infinity lies at disparity zero."""
+    """How to warp both cameras into one pinhole `view`."""
 
     view: Camera
-    left_rotation: Array  # From the raw camera's frame to its rectified one.
-    right_rotation: Array
+    # From raw to rectified rays: rotations, or without a metric scale any homographies.
+    left_transform: Array
+    right_transform: Array
     baseline: float | None  # Metres; None where the rig has no metric scale.
+    infinity_disparity: float = 0.0  # Where the transforms alone leave infinity.
 
     def __post_init__(self) -> None:
         if self.baseline is not None:
             check_separation(np.array([self.baseline, 0, 0]))
-        check_rotation(self.left_rotation, "the left rectification")
-        check_rotation(self.right_rotation, "the right rectification")
+        for side, transform in ("left", self.left_transform), ("right", self.right_transform):
+            if self.baseline is not None:
+                check_rotation(transform, f"the {side} rectification")
+            elif not np.linalg.det(transform) > 0:
+                raise ThermalStereoError(f"the {side} transform is singular, or mirrors the image")
+
+    @property
+    def right_view(self) -> Camera:
+        """`view`, moved along x so that infinity lies at disparity zero and Z = f B / d."""
+        matrix = self.view.matrix.copy()
+        matrix[0, 2] += self.infinity_disparity
+        return replace(self.view, matrix=matrix)
 
 
 def rectification_from_pose(left: Camera, right: Camera, right_from_left: Array) -> Rectification:
@@ -36,17 +48,17 @@ def rectification_from_pose(left: Camera, right: Camera, right_from_left: Array)
     check_rotation(rotation, "the rotation between the cameras")
     check_separation(-(rotation.T @ translation).ravel())
     # Only the rotations are taken: OpenCV's framing differs between releases and lens models.
-    left_rotation, right_rotation = cv2.stereoRectify(
+    left_transform, right_transform = cv2.stereoRectify(
         left.matrix, np.zeros(5), right.matrix, np.zeros(5), left.size, rotation, translation
     )[:2]
-    parallel = is_identity(left_rotation) and is_identity(right_rotation)
+    parallel = is_identity(left_transform) and is_identity(right_transform)
     alike = left.is_pinhole and right.is_pinhole and np.allclose(left.matrix, right.matrix)
     view = (
         left
         if parallel and alike
-        else _shared_view([(left, left_rotation), (right, right_rotation)])
+        else _shared_view([(left, left_transform), (right, right_transform)])
     )
-    return Rectification(view, left_rotation, right_rotation, float(np.linalg.norm(translation)))
+    return Rectification(view, left_transform, right_transform, float(np.linalg.norm(translation)))
 
 
 def is_identity(rotation: Array) -> bool:
@@ -61,7 +73,8 @@ def check_separation(right_position: Array) -> None:
     if not length > 0:
         raise ThermalStereoError(
             "the baseline is zero, so this is two single-camera calibrations: calibrate the pair "
-            "together, or set the right projection's Tx to -fx times the baseline in metres"
+            "together. Only if the images are already rectified will it do to set the right "
+            "projection's Tx to -fx times the baseline in metres"
         )
     if abs(y) > abs(x) or abs(z) > abs(x):
         raise ThermalStereoError(

@@ -15,13 +15,13 @@ from thermal_stereo_depth.geometry.rig import StereoRig
 class Rectifier:
     """One camera's map, computed once. `has_source` marks the pixels that the camera really saw."""
 
-    def __init__(self, camera: Camera, rotation: Array, view: Camera) -> None:
+    def __init__(self, camera: Camera, transform: Array, view: Camera) -> None:
         self._size = camera.size
         self._maps: tuple[Array, Array] | None = None
         self.has_source = np.ones(view.size[::-1], bool)
         same_view = camera.size == view.size and np.allclose(camera.matrix, view.matrix, rtol=1e-7)
-        if not (same_view and camera.is_pinhole and is_identity(rotation)):
-            self._maps = camera.source_pixels(rotation, view)
+        if not (same_view and camera.is_pinhole and is_identity(transform)):
+            self._maps = camera.source_pixels(transform, view)
             self.has_source = _has_source(*self._maps, camera.size)
 
     def __call__(self, image: Array) -> Array:
@@ -43,10 +43,10 @@ class PairRectifier:
     def __init__(self, rig: StereoRig | None) -> None:
         self._sides: tuple[Rectifier, Rectifier] | None = None
         if rig is not None:
-            view = rig.rectification.view
+            stereo = rig.rectification
             self._sides = (
-                Rectifier(rig.left, rig.rectification.left_rotation, view),
-                Rectifier(rig.right, rig.rectification.right_rotation, view),
+                Rectifier(rig.left, stereo.left_transform, stereo.view),
+                Rectifier(rig.right, stereo.right_transform, stereo.right_view),
             )
 
     def __call__(self, left: Array, right: Array) -> tuple[Array, Array]:

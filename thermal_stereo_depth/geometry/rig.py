@@ -1,6 +1,6 @@
 """A stereo rig, and the calibrations that it can be read from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,12 @@ class StereoRig:
         """Horizontal focal length in pixels, after rectification."""
         return float(self.rectification.view.matrix[0, 0])
 
+    def with_infinity_at(self, disparity: float) -> "StereoRig":
+        """Return this rig, knowing that its transforms leave infinity at that disparity."""
+        return replace(
+            self, rectification=replace(self.rectification, infinity_disparity=disparity)
+        )
+
     @classmethod
     def from_pose(cls, left: Camera, right: Camera, right_from_left: Array) -> "StereoRig":
         """Build a rig from the 4x4 pose that takes left points to the right frame, in metres."""
@@ -97,6 +103,11 @@ class StereoRig:
             return cls(*calibration, left_from_lidar)
         if len(documents) == 1 and fields.keys() & {"cam0", "left"}:
             return cls(*read_camchain(fields))
+        if "field_of_view" in fields:
+            raise ThermalStereoError(
+                "a nominal rig does not say how the cameras are aligned: "
+                "use the rig.yaml that `thermal-stereo prepare --rig` makes of it"
+            )
         raise ThermalStereoError(
             "not a known calibration: give a rig file, a Kalibr camchain, OpenCV's stereo YAML, "
             "MS2's calib.npy, or the left and right camera_info files"

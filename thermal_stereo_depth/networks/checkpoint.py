@@ -32,8 +32,7 @@ class Checkpoint:
 
     description: ModelDescription
     network: StereoNetwork
-    recipe: str = ""  # JSON.
-    step: int = 0
+    run: str = ""  # The training run's own record, as JSON.
     optimiser: dict[str, Tensor] = field(default_factory=dict)  # Empty once training is over.
 
     @classmethod
@@ -52,7 +51,7 @@ class Checkpoint:
                 }
                 network = build_network(description)
                 network.load_state_dict(tensors)
-                return cls(description, network, notes["recipe"], int(notes["step"]), optimiser)
+                return cls(description, network, notes["run"], optimiser)
             except (SafetensorError, KeyError, RuntimeError) as error:
                 raise ThermalStereoError(
                     "not a whole checkpoint: use one that `thermal-stereo train` wrote"
@@ -64,8 +63,7 @@ class Checkpoint:
         tensors.update({_OPTIMISER + name: state for name, state in self.optimiser.items()})
         notes = {
             "description": self.description.model_dump_json(),
-            "recipe": self.recipe,
-            "step": str(self.step),
+            "run": self.run,
         }
         with replacing(path) as partial:
             partial.write_bytes(save({k: v.cpu().contiguous() for k, v in tensors.items()}, notes))

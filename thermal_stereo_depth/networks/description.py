@@ -52,8 +52,7 @@ class ModelDescription(BaseModel):
         """Return a search, by default the network's own; refuse one that it cannot serve."""
         start = self.min_disparity if start is None else start
         span = self.disparity_range if span is None else span
-        # FADNet regresses disparity, so it knows no more than it saw. The others search a volume.
-        most = self.disparity_range if self.network == "fadnet" else MAX_RANGE
+        most = self._longest_span
         if span not in range(MIN_RANGE, most + 1):
             raise ThermalStereoError(
                 f"disparity_range {span} is outside what this {self.network} model serves: "
@@ -65,3 +64,16 @@ class ModelDescription(BaseModel):
                 f"choose a whole number from {-MAX_RANGE} to {MAX_RANGE}"
             )
         return Search(int(start), int(span))
+
+    def search_covering(self, low: int, high: int) -> Search:
+        """Return the network's own search if it holds two bounds, else one that does, if it can."""
+        own = self.search()
+        if own.start <= low and high <= own.stop:
+            return own
+        start = max(low - 4, -MAX_RANGE) if low < 0 else 0
+        return self.search(start, min(max(own.span, high + 4 - start), self._longest_span))
+
+    @property
+    def _longest_span(self) -> int:
+        # FADNet regresses disparity, so it knows no more than it saw. The others search a volume.
+        return self.disparity_range if self.network == "fadnet" else MAX_RANGE

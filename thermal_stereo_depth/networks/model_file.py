@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import torch
 
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import blaming, replacing
-from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
+from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint, build_network
 from thermal_stereo_depth.networks.description import ModelDescription
 from thermal_stereo_depth.networks.matcher import Matcher
 
@@ -52,14 +53,22 @@ class Model:
                 with zipfile.ZipFile(path) as archive:
                     [name] = [n for n in archive.namelist() if n.endswith(f"/{_DESCRIPTION}")]
                     text = archive.read(name)
+                    if archive.testzip():  # PyTorch does not look at the checksums.
+                        raise zipfile.BadZipFile
                 return cls(
                     ModelDescription.model_validate_json(text),
                     torch.jit.load(path, map_location="cpu"),
                 )
-            except (zipfile.BadZipFile, ValueError, RuntimeError) as error:
+            except (zipfile.BadZipFile, zlib.error, ValueError, RuntimeError) as error:
                 raise ThermalStereoError(
                     "not a whole model file of this package: write one with `thermal-stereo export`"
                 ) from error
+
+    def to_checkpoint(self) -> Checkpoint:
+        """Return the weights in a network that can be trained."""
+        network = build_network(self.description)
+        network.load_state_dict(self.matcher.network.state_dict())
+        return Checkpoint(self.description, network)
 
     def save(self, path: Path) -> None:
         """Write the model file, whole or not at all."""

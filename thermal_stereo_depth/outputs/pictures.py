@@ -45,10 +45,37 @@ def comparison(result: DepthResult, truth: Array) -> Array:
     return picture
 
 
-def _levels(result: DepthResult) -> tuple[float, float]:
-    sample = result.disparity[::4, ::4][result.valid[::4, ::4]]
-    low, high = np.percentile(sample, [0.5, 99.5]) if sample.size else (0.0, 1.0)
+def label_picture(image: Array, labels: Array, levels: tuple[float, float]) -> Array:
+    """Draw sparse labels on their image."""
+    known, picture = np.isfinite(labels), grey_picture(image)
+    coloured = disparity_picture(np.nan_to_num(labels), known, levels)
+    # Dense labels would hide the image that they are to be compared with.
+    share = 0.45 if known.mean() > 0.3 else 1.0
+    return np.where(
+        known[..., None], cv2.addWeighted(coloured, share, picture, 1 - share, 0), picture
+    )
+
+
+def label_overlay(left: Array, right: Array, labels: Array) -> Array:
+    """Return the labels on the left image, beside the same labels carried to the right one."""
+    rows, columns = np.nonzero(np.isfinite(labels))
+    values = labels[rows, columns]
+    x = np.rint(columns - values).astype(int)
+    seen = (x >= 0) & (x < labels.shape[1])
+    carried = np.full_like(labels, np.nan)
+    np.fmax.at(carried, (rows[seen], x[seen]), values[seen])
+    levels = disparity_levels(values)
+    return np.hstack([label_picture(left, labels, levels), label_picture(right, carried, levels)])
+
+
+def disparity_levels(values: Array) -> tuple[float, float]:
+    """Return the ends of a colour scale for some disparities."""
+    low, high = np.percentile(values, [0.5, 99.5]) if values.size else (0.0, 1.0)
     return min(low, 0.0), high
+
+
+def _levels(result: DepthResult) -> tuple[float, float]:
+    return disparity_levels(result.disparity[::4, ::4][result.valid[::4, ::4]])
 
 
 def _stretch(values: Array, low: float, high: float) -> Array:

@@ -28,7 +28,7 @@ def write_result(result: DepthResult, folder: Path, name: str) -> None:
     """Write one pair's disparity and preview, and with a metric rig its depth and points."""
     trusted = np.where(result.valid, result.disparity, np.float32(np.nan))
     write_array(trusted, folder / "disparity" / f"{name}.npy")
-    write_png(preview(result), folder / "preview" / f"{name}.png")
+    write_picture(preview(result), folder / "preview" / f"{name}.png")
     if result.depth is not None:
         write_array(result.depth, folder / "depth" / f"{name}.npy")
         write_ply(result, folder / "points" / f"{name}.ply")
@@ -40,10 +40,10 @@ def write_array(array: Array, path: Path) -> None:
         np.save(partial, array)
 
 
-def write_png(picture: Array, path: Path) -> None:
-    """Write an 8- or 16-bit PNG."""
+def write_picture(picture: Array, path: Path) -> None:
+    """Write an image in the format that the path's suffix names."""
     with replacing(path) as partial:
-        partial.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
+        partial.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
 
 
 def write_ply(result: DepthResult, path: Path) -> None:

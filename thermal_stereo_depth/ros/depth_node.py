@@ -20,9 +20,8 @@ from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.result import Limits
 from thermal_stereo_depth.ros.diagnostics import DiagnosticsPublisher, transport_profile
 from thermal_stereo_depth.ros.messages import array_from_message
-from thermal_stereo_depth.ros.parameters import declare_settings
+from thermal_stereo_depth.ros.parameters import declare_settings, unknown_parameters
 from thermal_stereo_depth.ros.publishers import ResultPublishers
-from thermal_stereo_depth.ros.spinning import spin_until_stopped
 from thermal_stereo_depth.ros.subscriptions import CameraSubscription, foreign_image_topics
 from thermal_stereo_depth.ros.synchroniser import Synchroniser
 from thermal_stereo_depth.runtimes.choice import choose_runtime
@@ -41,7 +40,7 @@ class DepthNode(Node):
         self._estimator: DepthEstimator | None = None
         self._settings = settings = declare_settings(self, self._set_limits)
         self._limits: Limits = settings
-        self._model = Model.load(settings.model or None)
+        self._model = Model.load(settings.model_file)
         # Bad settings must stop the start, and not wait for the first camera_info.
         self._model.description.search(span=settings.disparity_range or None)
         choose_runtime(settings.device)
@@ -62,7 +61,10 @@ class DepthNode(Node):
             )
             for side, name in enumerate(["left", "right"])
         ]
-        self._outputs = ResultPublishers(self, settings.points_stride)
+        inputs = [camera.images.topic for camera in self._cameras]
+        self._outputs = ResultPublishers(self, settings.points_stride, inputs)
+        if unknown := unknown_parameters(self):
+            self.get_logger().warning(f"Unknown parameters, which do nothing: {', '.join(unknown)}")
         self._diagnostics = DiagnosticsPublisher(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
         self.create_timer(0.1, self._follow_publishers, clock=steady)
@@ -146,8 +148,3 @@ class DepthNode(Node):
         self._diagnostics.publish(
             self._health.review(time.monotonic(), sources, foreign_image_topics(self))
         )
-
-
-def main() -> None:
-    """Run the node."""
-    spin_until_stopped(DepthNode)

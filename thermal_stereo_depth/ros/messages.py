@@ -99,8 +99,8 @@ def camera_info_messages(rig: StereoRig) -> tuple[CameraInfo, CameraInfo]:
     """Describe the raw left and right cameras, as calibrated drivers would."""
     stereo = rig.rectification
     return (
-        _camera_info(rig.left, stereo.left_rotation, stereo.view, 0.0),
-        _camera_info(rig.right, stereo.right_rotation, stereo.view, stereo.baseline or 0.0),
+        _camera_info(rig.left, stereo.left_transform, stereo.view, 0.0),
+        _camera_info(rig.right, stereo.right_transform, stereo.view, stereo.baseline or 0.0),
     )
 
 

@@ -1,6 +1,7 @@
 """The node's parameters. Each is declared here once, with its description and range."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from pydantic import Field
 from pydantic.fields import FieldInfo
@@ -55,20 +56,32 @@ class Settings(Limits):
         description="Seconds by which right stamps are later than left ones of the same moment.",
     )
     max_wait: float = Field(
-        default=0.15,
+        default=0.01,
         ge=0.001,
         le=60.0,
         description="Seconds by which one camera's frames may steadily arrive after the other's. "
-        "A longer gap is taken for a gap between their clocks.",
+        "A longer gap, if it nears a frame period, is taken for a gap between their clocks.",
     )
     points_stride: int = Field(
         default=2, ge=1, le=16, description="The cloud takes every nth row and column."
     )
 
     @property
-    def calibration_files(self) -> list[str]:
+    def calibration_files(self) -> list[Path]:
         """The paths in `calibration`."""
-        return [path.strip() for path in self.calibration.split(",") if path.strip()]
+        return [
+            Path(path.strip()).expanduser() for path in self.calibration.split(",") if path.strip()
+        ]
+
+    @property
+    def model_file(self) -> Path | None:
+        """The path in `model`. A shell leaves the ~ of `model:=~/x` as it is."""
+        return Path(self.model).expanduser() if self.model else None
+
+
+def unknown_parameters(node: Node) -> list[str]:
+    """Return the parameters that were given and never declared, which ROS ignores."""
+    return [name for name in node._parameter_overrides if not node.has_parameter(name)]
 
 
 def declare_settings(node: Node, on_new_limits: Callable[[Limits], None]) -> Settings:

@@ -13,6 +13,8 @@ from stereo_msgs.msg import DisparityImage
 from tf2_msgs.msg import TFMessage
 
 from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.poses import is_rotation
 from thermal_stereo_depth.geometry.rectification import is_identity
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.description import Search
@@ -35,13 +37,17 @@ _UNNAMED_FRAME = "left_camera"
 class ResultPublishers:
     """Publishes results under the left image's stamp, in the rectified left frame."""
 
-    def __init__(self, node: Node, points_stride: int) -> None:
+    def __init__(self, node: Node, points_stride: int, inputs: list[str]) -> None:
         policies = QoSPolicyKind.RELIABILITY, QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH
         overrides = QoSOverridingOptions(policies)
-        self._publishers = {
-            topic: node.create_publisher(kind, topic, 1, qos_overriding_options=overrides)
-            for topic, kind in _TOPICS.items()
-        }
+        try:
+            self._publishers = {
+                topic: node.create_publisher(kind, topic, 1, qos_overriding_options=overrides)
+                for topic, kind in _TOPICS.items()
+                if node.resolve_topic_name(topic) not in inputs  # As with left:=left/image_rect.
+            }
+        except RuntimeError as error:
+            raise ThermalStereoError(f"qos_overrides: {error}") from error
         # tf2_ros's static broadcaster would keep the first rotation after a new calibration.
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._transforms = node.create_publisher(TFMessage, "/tf_static", latched)
@@ -57,12 +63,13 @@ class ResultPublishers:
         """Return the outputs' header. Where rectification turns the view, publish that, once."""
         frame, rotation = (
             raw.frame_id.lstrip("/") or _UNNAMED_FRAME,
-            rig.rectification.left_rotation,
+            rig.rectification.left_transform,
         )
         if is_identity(rotation):
             return Header(stamp=raw.stamp, frame_id=frame)
         header = Header(stamp=raw.stamp, frame_id=f"{frame}_rect")
-        if self._announced != (rig, frame):
+        # A homography is no rotation, and its rig has no points to place.
+        if is_rotation(rotation) and self._announced != (rig, frame):
             transform = messages.rotation_message(rotation.T, raw.stamp, frame, header.frame_id)
             self._transforms.publish(TFMessage(transforms=[transform]))
             self._announced = rig, frame
@@ -89,7 +96,7 @@ class ResultPublishers:
         self._offer("preview", lambda: messages.image_message(preview(result), header))
 
     def _offer(self, topic: str, build: Callable[[], Any]) -> None:
-        if self._publishers[topic].get_subscription_count():
+        if topic in self._publishers and self._publishers[topic].get_subscription_count():
             self._publishers[topic].publish(build())
 
 

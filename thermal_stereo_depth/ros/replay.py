@@ -7,7 +7,6 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from thermal_stereo_depth.ros.messages import camera_info_messages, image_message
-from thermal_stereo_depth.ros.spinning import spin_until_stopped
 from thermal_stereo_depth.simulation.drive import DEMO_SEED, Drive, simulated_rig
 
 _FRAMES, _RATE = 40, 15.0
@@ -37,8 +36,3 @@ class ReplayNode(Node):
             header = self._infos[side].header = Header(stamp=stamp, frame_id=f"{name}_camera")
             self._info_topics[side].publish(self._infos[side])
             self._image_topics[side].publish(image_message(images[side], header))
-
-
-def main() -> None:
-    """Run the node."""
-    spin_until_stopped(ReplayNode)

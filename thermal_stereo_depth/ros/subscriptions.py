@@ -52,16 +52,11 @@ class CameraSubscription:
     def __init__(
         self, node: Node, side: str, on_image: Callable[[Any], None], on_info: Callable[[Any], None]
     ) -> None:
-        image_name, info_name = f"{side}/image_raw", f"{side}/camera_info"
-        image_topic = node.resolve_topic_name(image_name)
-        if node.resolve_topic_name(info_name) == node.resolve_topic_name(
-            info_name, only_expand=True
-        ):
-            # Unless it is remapped itself, camera_info goes where the images go.
-            info_name = image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
-        kind = CompressedImage if image_topic.endswith("/compressed") else Image
-        self.images = FollowingSubscription(node, kind, image_name, on_image)
-        self.infos = FollowingSubscription(node, CameraInfo, info_name, on_info)
+        name = f"{side}/image_raw"
+        is_compressed = node.resolve_topic_name(name).endswith("/compressed")
+        kind = CompressedImage if is_compressed else Image
+        self.images = FollowingSubscription(node, kind, name, on_image)
+        self.infos = FollowingSubscription(node, CameraInfo, _info_name(node, side), on_info)
 
     def follow(self) -> None:
         """Keep both subscriptions suited to their publishers."""
@@ -71,6 +66,19 @@ class CameraSubscription:
     def source(self) -> Source:
         """Describe the camera for the diagnostics."""
         return Source(self.images.topic, self.infos.topic, self.images.is_best_effort)
+
+
+def _info_name(node: Node, side: str) -> str:
+    """Follow the images to their namespace, unless remapped or both cameras share that one."""
+    name = f"{side}/camera_info"
+    homes = {
+        camera: node.resolve_topic_name(f"{camera}/image_raw")
+        .removesuffix("/compressed")
+        .rpartition("/")[0]
+        for camera in ("left", "right")
+    }
+    remapped = node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True)
+    return name if remapped or homes["left"] == homes["right"] else f"{homes[side]}/camera_info"
 
 
 def foreign_image_topics(node: Node) -> list[str]:

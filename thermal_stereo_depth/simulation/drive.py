@@ -14,7 +14,7 @@ DEMO_SEED = 0
 _STRIDE = 0.25  # Metres from one frame to the next.
 _HEIGHT = 1.5
 _ROAD_CONTRAST = (0.15, 0.4)  # Kelvin. Training also has roads that vanish in the noise.
-_OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
+OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
 def simulated_rig(size: tuple[int, int] = (640, 512), baseline: float = 0.4) -> StereoRig:
@@ -28,7 +28,7 @@ def simulated_rig(size: tuple[int, int] = (640, 512), baseline: float = 0.4) -> 
     turn = rotation_from_vector(np.radians([0.4, -3.0, 0.5]))
     left_from_right = rigid_pose(turn, baseline * np.array([1, 0.01, 0.025]))
     rig = StereoRig.from_pose(left, right, np.linalg.inv(left_from_right))
-    left_from_lidar = rigid_pose(_OPTICAL_FROM_BODY, [baseline / 2, -0.3, -0.1])
+    left_from_lidar = rigid_pose(OPTICAL_FROM_BODY, [baseline / 2, -0.3, -0.1])
     return StereoRig(left, right, rig.rectification, left_from_lidar)
 
 
@@ -55,7 +55,7 @@ class Drive:
         """Return the raw uint16 pair."""
         rng = np.random.default_rng([self._seed, frame])
         rectified_from_right = rigid_pose(
-            self.rig.rectification.right_rotation, [self._baseline, 0, 0]
+            self.rig.rectification.right_transform, [self._baseline, 0, 0]
         )
         left = self._left.temperature(self.scene, self.world_from_left(frame))
         right = self._right.temperature(
@@ -71,11 +71,13 @@ class Drive:
         depth[np.isinf(depth)] = np.nan
         return np.float32(self.rig.focal_length * self._baseline) / depth
 
-    def scan(self, frame: int) -> Array:
+    def scan(self, frame: int, beams: int = 64) -> Array:
         """Return the LiDAR's organised points, in its own frame."""
         assert self.rig.left_from_lidar is not None
-        return lidar_scan(self.scene, self.world_from_left(frame) @ self.rig.left_from_lidar)
+        return lidar_scan(
+            self.scene, self.world_from_left(frame) @ self.rig.left_from_lidar, beams=beams
+        )
 
     def _world_from_view(self, frame: int) -> Array:
-        left_from_view = rigid_pose(self.rig.rectification.left_rotation.T, np.zeros(3))
+        left_from_view = rigid_pose(self.rig.rectification.left_transform.T, np.zeros(3))
         return self.world_from_left(frame) @ left_from_view

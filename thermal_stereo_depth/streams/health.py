@@ -101,7 +101,7 @@ class Health:
         counts = [recent[source.topic] for source in sources]
         if seconds < _GRACE_SECONDS and not all(counts):
             return Level.OK, "Waiting for frames."
-        if recent[PAIRS] <= min(counts) // 2:
+        if recent[PAIRS] <= max(counts) // 2:
             return (Level.WARN if recent[PAIRS] else Level.ERROR), (
                 f"{recent[PAIRS]} pairs in {seconds:.0f} s, from {counts[0]} frames on "
                 f"{sources[0].topic} and {counts[1]} on {sources[1].topic}. "
@@ -127,11 +127,14 @@ class Health:
         skew = self._rules.skew
         if skew is None or not all(counts):
             return "The skew is unknown: check the topic names and that both drivers run."
-        return (
+        advice = (
             f"The skew of right against left stamps is {1000 * skew:+.0f} ms, and a pair may "
             f"differ by {1000 * self._rules.tolerance / SECOND:.0f} ms: synchronise the cameras, "
-            "or set right_stamp_offset, max_skew or max_wait."
+            "or set right_stamp_offset or max_skew."
         )
+        if self._rules.arrive_apart:
+            advice += " If the stamps are right and one camera only delivers late, raise max_wait."
+        return advice
 
     def _transport_loss(self, recent: Counter[str], sources: list[Source]) -> str:
         for source, timing in zip(sources, self._rules.cameras, strict=True):

@@ -76,18 +76,30 @@ class PairingRules:
     @property
     def tolerance(self) -> int:
         """The largest gap between the stamps of a pair: always too small to reach a neighbour."""
-        periods = [period for camera in self.cameras if (period := camera.period)]
-        return min([self._max_skew, *(period * 45 // 100 for period in periods)])
+        return min([self._max_skew, *(period * 45 // 100 for period in self._periods)])
 
     def is_one_moment(self, left: Frame, right: Frame) -> bool:
         """Whether two frames with like stamps were also taken together.
 
-        When two clocks differ by whole periods, equal stamps belong to different moments. The only
-        sign is that one camera's frames always arrive later; one frame may simply be held up.
+        When two clocks differ by about a period or more, like stamps belong to different moments.
+        The only sign is that one camera's frames always arrive later; one may simply be held up.
         """
-        waited = abs(left.arrival - right.arrival) > self._max_wait
+        waited = abs(left.arrival - right.arrival) > self._longest_wait
         later = self.cameras[right.arrival > left.arrival]
-        return not (waited and len(later) > 1 and abs(self.skew or 0) * SECOND > self._max_wait)
+        return not (waited and len(later) > 1 and self.arrive_apart)
+
+    @property
+    def arrive_apart(self) -> bool:
+        """Whether frames with like stamps steadily arrive too far apart to be trusted."""
+        return abs(self.skew or 0) * SECOND > self._longest_wait
+
+    @property
+    def _longest_wait(self) -> int:
+        return max(self._max_wait, min(self._periods, default=0) * 3 // 4)
+
+    @property
+    def _periods(self) -> list[int]:
+        return [period for camera in self.cameras if (period := camera.period)]
 
     @property
     def skew(self) -> float | None:

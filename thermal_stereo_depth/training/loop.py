@@ -1,123 +1,175 @@
-"""The training loop. It can be stopped at any moment and goes on from its last checkpoint."""
+"""The training loop. It can be killed at any moment, and goes on from its last checkpoint."""
 
+import copy
+import math
+import os
 import time
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-import torch
-from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
 
-from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.datasets.simulated import SimulatedCrops
+from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import refuse_to_overwrite
-from thermal_stereo_depth.networks.checkpoint import Checkpoint, build_network
-from thermal_stereo_depth.networks.interface import StereoNetwork
+from thermal_stereo_depth.estimator import DepthEstimator
+from thermal_stereo_depth.evaluation.scoring import mean_epe, spread
+from thermal_stereo_depth.networks.checkpoint import Checkpoint
 from thermal_stereo_depth.networks.model_file import Model
-from thermal_stereo_depth.networks.normalisation import normalise_contrast
-from thermal_stereo_depth.training.losses import LOSSES, Labels, weighted_mean
-from thermal_stereo_depth.training.optimiser import Optimiser
-from thermal_stereo_depth.training.recipe import Recipe
+from thermal_stereo_depth.training.crops import Crops
+from thermal_stereo_depth.training.run_state import BEST_NAME, LAST_NAME, RunState, Validation
+from thermal_stereo_depth.training.stepper import Stepper
+from thermal_stereo_depth.training.workers import Workers
 
-CHECKPOINT_NAME, MODEL_NAME = "checkpoint.safetensors", "model.pt"
-_WARM_UP = 0.01  # Share of the run.
+_MOST_SKIPS_IN_A_ROW = 10
+_VALIDATION_PAIRS = 24
 
 
 @dataclass(frozen=True)
 class StepReport:
-    """How one batch went."""
+    """Where a run stands. The times cover this process's steps so far."""
 
     step: int
-    loss: float
-    epe: float
+    steps: int
+    seconds_left: float
+    waiting_share: float  # Of the time in steps, that spent waiting for data.
+    validation: Validation | None
 
 
-def train(
-    recipe: Recipe, output: Path, device: torch.device, *, save_seconds: float = 60.0
-) -> Iterator[StepReport]:
-    """Train on simulated scenes, yielding after each step, and end with `output/model.pt`."""
-    checkpoint = _resume_or_start(recipe, output)
-    network = _prepare(checkpoint.network, device)
-    optimiser = Optimiser(network, muon=recipe.optimiser == "muon")
-    optimiser.restore(checkpoint.optimiser)
-    span = recipe.model.disparity_range
-    crops = SimulatedCrops(
-        recipe.crop, span, pool=recipe.scene_pool, reuse=recipe.crops_per_scene, seed=recipe.seed
-    )
-    saved_at = time.monotonic()
-    for step in range(checkpoint.step, recipe.steps):
-        pairs = [crops[step * recipe.batch + item] for item in range(recipe.batch)]
-        left = _batch([normalise_contrast(pair.left) for pair in pairs], device)
-        right = _batch([normalise_contrast(pair.right) for pair in pairs], device)
-        disparity = _batch([pair.disparity for pair in pairs], device)
-        labels = Labels.within(disparity, _batch([pair.measurable for pair in pairs], device), span)
-        progress = step / recipe.steps
-        _set_statistics(network, frozen=progress >= 1 - recipe.frozen_share)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_bears_bfloat16(device, recipe)):
-            outputs = network(left, right, span)
-        loss = LOSSES[recipe.model.network](outputs, labels, progress)
-        warmth = min((step + 1) / (_WARM_UP * recipe.steps), 1)
-        optimiser.step(loss, recipe.learning_rate * warmth * (1 - progress))
+class Loop:
+    """Trains a checkpoint to the end of its recipe, writing to `output` as it goes."""
 
-        checkpoint.step = step + 1
-        if time.monotonic() - saved_at >= save_seconds:
-            checkpoint.optimiser = optimiser.state()
-            checkpoint.save(output / CHECKPOINT_NAME)
-            saved_at = time.monotonic()
-        epe = weighted_mean((outputs[0].detach() - labels.disparity).abs(), labels.known)
-        yield StepReport(checkpoint.step, loss.item(), epe.item())
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        state: RunState,
+        dataset: Dataset,
+        output: Path,
+        workers: Workers,
+    ) -> None:
+        self._checkpoint, self._state, self._recipe = checkpoint, state, state.recipe
+        self._output, self._workers = output, workers
+        self._test = spread(dataset.test, _VALIDATION_PAIRS)
+        samples = [] if dataset.kind == "simulated" else dataset.train
+        self._crops = Crops(samples, state.recipe, checkpoint.description.search())
+        self._steps = sum(state.recipe.epochs) * self._crops.epoch_steps
+        self._stepper = Stepper(checkpoint, state.recipe, workers)
 
-    checkpoint.optimiser = {}
-    checkpoint.save(output / CHECKPOINT_NAME)
-    Model.from_checkpoint(Checkpoint.load(output / CHECKPOINT_NAME)).save(output / MODEL_NAME)
-
-
-def _resume_or_start(recipe: Recipe, output: Path) -> Checkpoint:
-    path = output / CHECKPOINT_NAME
-    if path.exists():
-        checkpoint = Checkpoint.load(path)
-        if checkpoint.recipe != recipe.model_dump_json():
-            raise ThermalStereoError(
-                f"{output} holds a run of another recipe: choose another output"
+    def run(self, save_seconds: float = 60.0) -> Iterator[StepReport]:
+        """Yield after each step."""
+        state, first = self._state, self._state.step
+        if not (self._output / LAST_NAME).exists():
+            self._save(LAST_NAME)
+        started = saved = time.monotonic()
+        waiting = stepping = saving = 0.0
+        skips, batches = 0, self._batches()
+        while state.step < self._steps:
+            asked = time.monotonic()
+            pairs = self._next_batch(batches)
+            waiting += time.monotonic() - asked
+            skips = 0 if self._step(pairs) else skips + 1
+            stepping += time.monotonic() - asked
+            if skips == _MOST_SKIPS_IN_A_ROW:
+                raise ThermalStereoError(
+                    f"the loss was not finite {skips} times in a row, up to step {state.step}. "
+                    f"{self._output / LAST_NAME} is intact: go on --from it at a lower rate"
+                )
+            validating = self._is_validation_due()
+            validation = self._validate() if validating else None
+            # A full FADNet's checkpoint is 1.7 GB, so the pause between saves follows their cost.
+            due = time.monotonic() - saved >= save_seconds * max(1, saving / 3)
+            if state.step == self._steps or ((due or validating) and not skips):
+                before = time.monotonic()
+                self._save(LAST_NAME)
+                saved = time.monotonic()
+                saving = saved - before
+            pace = (time.monotonic() - started) / (state.step - first)
+            yield StepReport(
+                state.step,
+                self._steps,
+                pace * (self._steps - state.step),
+                waiting / stepping,
+                validation,
             )
-        return checkpoint
-    refuse_to_overwrite(output)
-    torch.manual_seed(recipe.seed)
-    network = build_network(recipe.model)
-    if any(side % network.size_multiple or side < network.min_size for side in recipe.crop):
-        raise ThermalStereoError(
-            f"a crop of {recipe.crop} does not suit {recipe.model.network}: choose multiples of "
-            f"{network.size_multiple}, from {network.min_size} up"
+
+    def _batches(self) -> Iterator[list[LabelledPair]]:
+        """Yield this process's part of each batch in order, read ahead on other threads."""
+        batch, workers = self._recipe.batch, self._workers
+        threads = 1 if workers.device.type == "cpu" else min(8, os.cpu_count() or 1)
+
+        def read(step: int) -> list[LabelledPair]:
+            return [
+                self._crops[step * batch + item]
+                for item in range(workers.rank, batch, workers.count)
+            ]
+
+        with ThreadPoolExecutor(threads) as pool:
+            steps = range(self._state.step, self._steps)
+            ahead = deque(pool.submit(read, step) for step in steps[: 2 * threads])
+            for step in steps:
+                if step + 2 * threads < self._steps:
+                    ahead.append(pool.submit(read, step + 2 * threads))
+                yield ahead.popleft().result()
+
+    def _next_batch(self, batches: Iterator[list[LabelledPair]]) -> list[LabelledPair]:
+        try:
+            return next(batches)
+        except ThermalStereoError as error:
+            self._save(LAST_NAME)
+            raise ThermalStereoError(
+                f"{error}. Restore the file, and run again to resume"
+            ) from error
+
+    def _step(self, pairs: list[LabelledPair]) -> bool:
+        state = self._state
+        rate = self._recipe.rate_at(state.step, self._crops.epoch_steps)
+        figures = self._stepper(pairs, state.step / self._steps, rate)
+        state.step += 1
+        if figures is None:
+            state.skipped_steps += 1
+            return False
+        count, loss, error = state.recent
+        state.recent = count + 1, loss + figures[0], error + figures[1]
+        return True
+
+    def _is_validation_due(self) -> bool:
+        epochs = math.ceil(sum(self._recipe.epochs) / self._recipe.validations)
+        return (
+            self._state.step % (epochs * self._crops.epoch_steps) == 0
+            or self._state.step == self._steps
         )
-    return Checkpoint(recipe.model, network, recipe.model_dump_json())
 
+    def _validate(self) -> Validation | None:
+        """Score the held-out pairs through the pipeline that a robot would run."""
+        state, device = self._state, self._workers.device
+        (count, loss, error), state.recent = state.recent, (0, 0.0, 0.0)
+        if not self._workers.is_leader or not count:
+            return None
+        model = Model.from_checkpoint(
+            replace(self._checkpoint, network=copy.deepcopy(self._checkpoint.network))
+        )
+        estimator = DepthEstimator(
+            model=model, device="torchscript" if device.type == "cpu" else str(device)
+        )
+        point = Validation(
+            epoch=state.step / self._crops.epoch_steps,
+            train_loss=loss / count,
+            train_epe=error / count,
+            test_epe=mean_epe(estimator, self._test),
+        )
+        state.history.append(point)
+        if not any(earlier.test_epe < point.test_epe for earlier in state.history):
+            self._save(BEST_NAME)
+        with SummaryWriter(str(self._output / "tensorboard"), purge_step=state.step) as board:
+            for name, value in point:
+                board.add_scalar(name, value, state.step)
+        return point
 
-def _prepare(network: StereoNetwork, device: torch.device) -> StereoNetwork:
-    """Move a network to the device, with its kernels in the layout that convolves fastest."""
-    for layer in network.to(device).train().modules():
-        if isinstance(layer, nn.Conv2d | nn.Conv3d):
-            layout = torch.channels_last if layer.weight.dim() == 4 else torch.channels_last_3d
-            layer.weight.data = layer.weight.data.contiguous(memory_format=layout)
-    return network
-
-
-def _set_statistics(network: StereoNetwork, *, frozen: bool) -> None:
-    """Small batches give noisy statistics: average over many, and end on the ones to be used."""
-    for layer in network.modules():
-        if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d):
-            layer.momentum = 0.02
-            layer.train(not frozen)
-
-
-def _batch(maps: list[Array], device: torch.device) -> Tensor:
-    return torch.from_numpy(np.stack(maps)[:, None]).to(device)
-
-
-def _bears_bfloat16(device: torch.device, recipe: Recipe) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    # In bfloat16, oneDNN gives wrong gradients for 3D kernels on volumes only two cells deep.
-    roomy = min(*recipe.crop, recipe.model.disparity_range) >= 128
-    return roomy and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    def _save(self, name: str) -> None:
+        if self._workers.is_leader:
+            resumable = name == LAST_NAME and self._state.step < self._steps
+            self._checkpoint.optimiser = self._stepper.optimiser.state() if resumable else {}
+            self._checkpoint.run = self._state.model_dump_json()
+            self._checkpoint.save(self._output / name)

@@ -23,13 +23,15 @@ class Labels:
 
     disparity: Tensor  # Zero where not known.
     known: Tensor  # 1 where there is a label inside the search, else 0.
-    measurable: Tensor  # 1 where an answer may be trusted at all, else 0.
+    measurable: Tensor  # 1 where an answer may be trusted, else 0.
+    judged: Tensor  # 1 where `measurable` is known, else 0: sparse labels leave most of it open.
 
     @classmethod
-    def within(cls, disparity: Tensor, measurable: Tensor, disparity_range: int) -> "Labels":
-        """Keep the labels that the search can reach."""
+    def within(cls, disparity: Tensor, unmeasurable: Tensor, disparity_range: int) -> "Labels":
+        """Keep the labels that the search can reach; NaN marks a pixel without one."""
         known = (disparity >= 0) & (disparity < disparity_range)
-        return cls(torch.where(known, disparity, 0), known.float(), (measurable & known).float())
+        masks = known, known & ~unmeasurable, disparity.isfinite() | unmeasurable
+        return cls(torch.where(known, disparity, 0), *(mask.float() for mask in masks))
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -67,11 +69,12 @@ def embernet_loss(outputs: list[Tensor], labels: Labels, progress: float) -> Ten
     error = (disparity - labels.disparity).abs()
     error4 = (disparity4 - labels.disparity[:, :, 2::4, 2::4]).abs()
     right_enough = labels.measurable * in_view * (error.detach() < CONFIDENCE_TOLERANCE)
+    mistrust = functional.binary_cross_entropy_with_logits(trust, right_enough, reduction="none")
     return (
         weighted_mean(_robust(error), weights)
         + 0.3 * weighted_mean(_robust(error4), weights[:, :, 2::4, 2::4])
         + 0.4 * _coarse_cross_entropy(scores, labels.disparity, weights)
-        + 0.5 * functional.binary_cross_entropy_with_logits(trust, right_enough)
+        + 0.5 * weighted_mean(mistrust, labels.judged)
     )
 
 

@@ -11,7 +11,7 @@ _MUON_MIN_SIDE = 16  # Thinner weight matrices gain nothing from being orthogona
 class Optimiser:
     """Updates a network from its gradients."""
 
-    def __init__(self, network: nn.Module, *, muon: bool) -> None:
+    def __init__(self, network: nn.Module, *, muon: bool, betas: tuple[float, float]) -> None:
         self._network = network
         # Muon takes matrices, so it is given each kernel as one, over the same memory.
         self._matrices = {
@@ -20,22 +20,28 @@ class Optimiser:
             if muon and weight.dim() > 1 and min(len(weight), weight[0].numel()) >= _MUON_MIN_SIDE
         }
         others = [weight for weight in network.parameters() if weight not in self._matrices]
-        self._parts: dict[str, torch.optim.Optimizer] = {"adam": torch.optim.Adam(others)}
+        self._parts: dict[str, torch.optim.Optimizer] = {
+            "adam": torch.optim.Adam(others, betas=betas)
+        }
         if muon:
             self._parts["muon"] = torch.optim.Muon(
                 list(self._matrices.values()), weight_decay=0.03, adjust_lr_fn="match_rms_adamw"
             )
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
-        """Take one step down `loss`."""
+    def step(self, loss: Tensor, learning_rate: float) -> bool:
+        """Take one step down `loss`, unless its gradient is not finite; return whether it was."""
         self._network.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self._network.parameters(), 5.0, error_if_nonfinite=True)
+        # Adam is the paper's, and so is left unclipped.
+        limit = 5.0 if self._matrices else 1e30
+        if not nn.utils.clip_grad_norm_(self._network.parameters(), limit).isfinite():
+            return False
         for weight, matrix in self._matrices.items():
             matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
         for part in self._parts.values():
             part.param_groups[0]["lr"] = learning_rate
             part.step()
+        return True
 
     def state(self) -> dict[str, Tensor]:
         """Return the running averages by name."""

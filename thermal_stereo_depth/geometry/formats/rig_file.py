@@ -35,9 +35,10 @@ class _Camera(_Section):
 class _Rectification(_Section):
     size: tuple[int, int]
     matrix: Matrix3x3
-    left_rotation: Matrix3x3
-    right_rotation: Matrix3x3
+    left_transform: Matrix3x3
+    right_transform: Matrix3x3
     baseline: FiniteFloat | None = None
+    infinity_disparity: FiniteFloat = 0.0
 
 
 class _RigFile(_Section):
@@ -55,9 +56,10 @@ def read_rig_file(fields: dict[str, Any]) -> tuple[Calibration, Array | None]:
     stored = file.rectification
     rectification = Rectification(
         Camera(stored.size, stored.matrix),
-        stored.left_rotation,
-        stored.right_rotation,
+        stored.left_transform,
+        stored.right_transform,
         stored.baseline,
+        stored.infinity_disparity,
     )
     return (
         Camera(**dict(file.left)),
@@ -75,9 +77,10 @@ def rig_file_text(calibration: Calibration, left_from_lidar: Array | None) -> st
         rectification=_Rectification(
             size=rectification.view.size,
             matrix=rectification.view.matrix,
-            left_rotation=rectification.left_rotation,
-            right_rotation=rectification.right_rotation,
+            left_transform=rectification.left_transform,
+            right_transform=rectification.right_transform,
             baseline=rectification.baseline,
+            infinity_disparity=rectification.infinity_disparity,
         ),
         left_from_lidar=left_from_lidar,
     )

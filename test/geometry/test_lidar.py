@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thermal_stereo_depth.alignment.label_check import check_labels
+from thermal_stereo_depth.alignment.rigs import shifted_rig
+from thermal_stereo_depth.geometry.camera import Camera
+from thermal_stereo_depth.geometry.formats.nominal_rig import LidarPose, camera_from_field_of_view
+from thermal_stereo_depth.geometry.lidar import lidar_disparity, project_points
+from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
+from thermal_stereo_depth.images import grey_pair, read_image
+from thermal_stereo_depth.simulation.drive import OPTICAL_FROM_BODY, Drive, simulated_rig
+
+vectors = st.tuples(*[st.floats(-1, 1)] * 3)
+
+
+@given(vectors, vectors, vectors)
+def test_the_papers_equations_1_to_3(turn, t, aim):
+    rotation, in_camera = rotation_from_vector(turn), np.array(aim) + np.array([0, 0, 6])
+    point = rotation.T @ in_camera + t
+    pose = LidarPose(R=rotation, t=t).left_from_lidar()
+    rig = shifted_rig(camera_from_field_of_view((640, 480), 50, 36), (0, 0), 0.3)
+    disparity = lidar_disparity([point], replace(rig, left_from_lidar=pose))
+
+    x, y, z = rotation @ (point - t)
+    u_x = x * 640 / (2 * z * np.tan(np.radians(25)))
+    u_y = y * 480 / (2 * z * np.tan(np.radians(18)))
+    [[row, column]] = np.argwhere(np.isfinite(disparity))
+    assert (column, row) == pytest.approx((u_x + 320, u_y + 240), abs=0.501)
+    assert disparity[row, column] == pytest.approx(320 / np.tan(np.radians(25)) * 0.3 / z)
+
+
+@pytest.mark.parametrize(
+    ("offset", "beams"),
+    [((0.2, -0.3, -0.1), 64), ((-0.5, 0, 0), 64), ((0, -0.6, -0.8), 128)],
+)
+def test_hidden_points_go_and_visible_ones_stay(offset, beams):
+    rig = replace(simulated_rig(), left_from_lidar=rigid_pose(OPTICAL_FROM_BODY, offset))
+    hidden, visible, ground = [], [], []
+    for seed in range(20, 26):
+        drive = Drive(rig, frames=1, seed=seed)
+        scan, truth = drive.scan(0, beams), drive.disparity(0)
+        every, kept = project_points([scan], rig), np.isfinite(lidar_disparity([scan], rig))
+        is_visible = (every > 0) & (np.abs(truth - every) < 1)
+        hidden += kept[(every > 0) & (truth - every > 3)].tolist()
+        visible += kept[is_visible].tolist()
+        ground += kept[245:300, 280:360][is_visible[245:300, 280:360]].tolist()
+    print(f"removed {1 - np.mean(hidden):.1%}, kept {np.mean(visible):.1%}")
+    assert len(hidden) > 300
+    assert np.mean(hidden) <= 0.05
+    assert min(np.mean(visible), np.mean(ground)) >= 0.9
+
+
+def test_pieces_and_missing_returns_change_nothing():
+    drive = Drive(simulated_rig((320, 256)), frames=1)
+    rig = replace(drive.rig, left_from_lidar=rigid_pose(OPTICAL_FROM_BODY, [0, 0, 0.5]))
+    scan = drive.scan(0)
+    pieces = [*np.nan_to_num(scan), np.full((5, 3), np.inf, np.float32), np.zeros((0, 3))]
+    assert np.allclose(lidar_disparity(pieces, rig), lidar_disparity([scan], rig), equal_nan=True)
+    assert np.isnan(lidar_disparity([], rig)).all()
+
+
+def test_a_real_scan_agrees_with_its_images(data):
+    folder = data / "kitti_lidar"
+    lines = [line.split(":") for line in (folder / "calib.txt").read_text().splitlines() if line]
+    values = {name: np.array(numbers.split(), float).reshape(3, -1) for name, numbers in lines}
+    left, right = grey_pair(read_image(folder / "left.png"), read_image(folder / "right.png"))
+    matrix, pose = values["P2"][:, :3], values["R0_rect"] @ values["Tr_velo_to_cam"]
+    pose = rigid_pose(pose[:, :3], pose[:, 3] + np.linalg.solve(matrix, values["P2"][:, 3]))
+    rig = replace(
+        shifted_rig(Camera(left.shape[::-1], matrix), (0, 0), 0.533), left_from_lidar=pose
+    )
+    points = np.fromfile(folder / "lidar.bin", np.float32).reshape(-1, 4)[:, :3]
+
+    every, labels = project_points([points], rig), lidar_disparity([points], rig)
+    assert (every > 0).sum() == pytest.approx(17_800, rel=0.01)
+    assert np.median(rig.focal_length * 0.533 / every[every > 0]) == pytest.approx(12.5, abs=0.2)
+    road = np.s_[260:, 300:700]
+    assert np.isfinite(labels[road]).sum() > 0.97 * (every[road] > 0).sum()
+    assert check_labels(left, right, labels).verdict == "sound"

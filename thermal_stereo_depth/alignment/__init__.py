@@ -1,0 +1,1 @@
+"""What the images themselves say about a rig or its labels, with no calibration."""

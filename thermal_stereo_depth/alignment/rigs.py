@@ -1,0 +1,92 @@
+"""Rigs estimated from matches. They have no metric scale unless one is given."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from thermal_stereo_depth.alignment.homographies import (
+    AGREEMENT,
+    deepest_disparity,
+    fundamental_matrix,
+    mallon_whelan,
+    translation,
+    warp_points,
+)
+from thermal_stereo_depth.alignment.matches import Matches
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
+from thermal_stereo_depth.geometry.formats.nominal_rig import camera_from_field_of_view
+from thermal_stereo_depth.geometry.poses import rigid_pose
+from thermal_stereo_depth.geometry.rectification import Rectification
+from thermal_stereo_depth.geometry.rig import StereoRig
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What turns disparity into metres. Matches cannot tell where infinity is, hence `farthest`."""
+
+    baseline: float
+    field_of_view: float  # Degrees across.
+    farthest: float  # Metres to the deepest point that was matched; may be infinite.
+
+
+def shifted_rig(camera: Camera, shift: tuple[float, float], baseline: float | None) -> StereoRig:
+    """Return two like, parallel cameras whose right images are moved by `shift`."""
+    right = replace(camera, matrix=translation(-shift[0], -shift[1]) @ camera.matrix)
+    return StereoRig(camera, right, Rectification(camera, np.eye(3), np.eye(3), baseline))
+
+
+def rig_from_shift(matches: Matches, shift: tuple[float, float], scale: Scale | None) -> StereoRig:
+    """Return the paper's rig."""
+    if scale is None:
+        return shifted_rig(_nominal_camera(matches.size), shift, None)
+    camera = camera_from_field_of_view(matches.size, scale.field_of_view)
+    return _anchored(shifted_rig(camera, shift, scale.baseline), matches, scale.farthest)
+
+
+def rig_from_fundamental(matches: Matches, scale: Scale | None) -> StereoRig:
+    """Return a projective rig with the deepest match at zero; with a scale, a metric rig."""
+    fundamental, agreeing = fundamental_matrix(matches)
+    left, right = mallon_whelan(fundamental, matches.size)
+    if scale is not None:
+        # Homographies leave a tilt of the disparity open. Known intrinsics give the true rotations.
+        camera = camera_from_field_of_view(matches.size, scale.field_of_view)
+        *turns, direction = cv2.decomposeEssentialMat(camera.matrix.T @ fundamental @ camera.matrix)
+        pose = rigid_pose(
+            max(turns, key=np.trace), -scale.baseline * direction * np.sign(direction[0])
+        )
+        return _anchored(StereoRig.from_pose(camera, camera, pose), matches, scale.farthest)
+    disparities = (warp_points(left, agreeing.left) - warp_points(right, agreeing.right))[:, 0]
+    right = translation(deepest_disparity(disparities), 0) @ right
+    camera = _nominal_camera(matches.size)
+    transforms = (np.linalg.inv(camera.matrix) @ h @ camera.matrix for h in (left, right))
+    return StereoRig(
+        camera, camera, Rectification(camera, next(transforms), next(transforms), None)
+    )
+
+
+def rectified_offsets(rig: StereoRig, matches: Matches) -> Array:
+    """Return each match's Nx2 disparity and vertical error under a rig's transforms."""
+    stereo = rig.rectification
+    left, right = (
+        warp_points(stereo.view.matrix @ transform, camera.rays(pixels)[:, :2])
+        for camera, transform, pixels in [
+            (rig.left, stereo.left_transform, matches.left),
+            (rig.right, stereo.right_transform, matches.right),
+        ]
+    )
+    return left - right
+
+
+def _anchored(rig: StereoRig, matches: Matches, farthest: float) -> StereoRig:
+    """Place infinity so that the deepest match comes out at its known distance."""
+    assert rig.baseline is not None
+    disparity, vertical = rectified_offsets(rig, matches).T
+    deepest = deepest_disparity(disparity[np.abs(vertical) < AGREEMENT])
+    return rig.with_infinity_at(deepest - rig.focal_length * rig.baseline / farthest)
+
+
+def _nominal_camera(size: tuple[int, int]) -> Camera:
+    """Return a camera to hang homographies on. Its focal length means nothing."""
+    return Camera(size, pinhole_matrix(size[0], size[0], size[0] / 2, size[1] / 2))

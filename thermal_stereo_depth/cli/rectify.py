@@ -1,0 +1,75 @@
+"""`thermal-stereo rectify`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from thermal_stereo_depth.cli import options
+from thermal_stereo_depth.errors import ThermalStereoError
+
+_MOST_PAIRS = 100
+
+
+def rectify(
+    left: options.Left,
+    right: options.Right,
+    output: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="The rig file.")],
+    method: Annotated[
+        Literal["projective", "shift"],
+        typer.Option(help="Mallon and Whelan's homographies, or the paper's one shift."),
+    ] = "projective",
+    baseline: Annotated[
+        float | None, typer.Option(help="For metres: the baseline, in metres.")
+    ] = None,
+    field_of_view: Annotated[
+        float | None, typer.Option(min=3.2, max=170, help="For metres: degrees across the image.")
+    ] = None,
+    farthest: Annotated[
+        float | None,
+        typer.Option(
+            min=0.01, help="For metres: the distance to the farthest textured object, or inf."
+        ),
+    ] = None,
+) -> None:
+    """Estimate a rectification from pairs of images, without a calibration."""
+    import numpy as np
+
+    from thermal_stereo_depth.alignment import rigs
+    from thermal_stereo_depth.alignment.homographies import AGREEMENT, paper_shift
+    from thermal_stereo_depth.alignment.matches import pooled_matches
+    from thermal_stereo_depth.datasets.folder import image_pairs
+    from thermal_stereo_depth.evaluation.scoring import spread
+    from thermal_stereo_depth.files import refuse_to_overwrite
+    from thermal_stereo_depth.images import read_image
+    from thermal_stereo_depth.progress import with_progress
+
+    scale = None
+    if baseline is not None and field_of_view is not None and farthest is not None:
+        scale = rigs.Scale(baseline, field_of_view, farthest)
+    elif (baseline, field_of_view, farthest) != (None, None, None):
+        raise ThermalStereoError("metres need all of --baseline, --field-of-view and --farthest")
+    refuse_to_overwrite(output)
+    pairs = spread(list(image_pairs(left, right).values()), _MOST_PAIRS)
+    matches = pooled_matches(
+        (read_image(a), read_image(b)) for a, b in with_progress(pairs, "Matching")
+    )
+    if method == "shift":
+        rig = rigs.rig_from_shift(matches, paper_shift(matches), scale)
+    else:
+        rig = rigs.rig_from_fundamental(matches, scale)
+
+    disparity, vertical = rigs.rectified_offsets(rig, matches).T
+    agreeing = np.abs(vertical) < AGREEMENT
+    before = np.median(np.abs(matches.left - matches.right)[:, 1])
+    after = f"{np.median(np.abs(vertical)):.2f} px"
+    if agreeing.mean() < 0.5:
+        raise ThermalStereoError(
+            f"a vertical error of {after} would remain: check the scale, or calibrate"
+        )
+    rig.save(output)
+    nearest = np.percentile(disparity[agreeing], 99) - rig.rectification.infinity_disparity
+    print(f"Pairs: {len(pairs)}. Matches: {len(matches)}, {agreeing.mean():.0%} in agreement.")
+    print(f"Median vertical error: {before:.2f} px before, {after} after.")
+    print(f"The matches reach a disparity of {nearest:.0f} px: the search must too.")
+    print(f"Wrote {output}, which gives {'depth' if scale else 'disparity and no depth'}.")

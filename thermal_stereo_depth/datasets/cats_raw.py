@@ -1,0 +1,102 @@
+"""The paper's route through CATS: raw images, one shift, and labels reprojected from LiDAR."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from thermal_stereo_depth.alignment.homographies import paper_shift
+from thermal_stereo_depth.alignment.label_check import LEAST_AGREEMENT, agreement, edges_of
+from thermal_stereo_depth.alignment.matches import peak_position, pooled_matches
+from thermal_stereo_depth.alignment.rigs import shifted_rig
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.datasets.cats import CatsScene
+from thermal_stereo_depth.datasets.number_files import read_rows
+from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, Sample, read_pair, split
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.formats.nominal_rig import NominalRig, camera_from_field_of_view
+from thermal_stereo_depth.geometry.lidar import lidar_disparity
+from thermal_stereo_depth.geometry.rectifier import PairRectifier
+from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.progress import with_progress
+
+_CONSTANTS = np.arange(-128, 129)
+_WRONG_SCALES = (0.5, 0.75, 0.9, 1.1, 1.33, 2.0)
+
+
+def open_raw_cats(
+    scenes: list[CatsScene], nominal: NominalRig, shift: tuple[float, float] | None, seed: int
+) -> Dataset:
+    """Label the raw pairs. Each sample's rig holds the shift and the fitted constant."""
+    if unknown := nominal.scenes.keys() - {scene.name for scene in scenes}:
+        raise ThermalStereoError(
+            f"the rig's scene {min(unknown)} is not here: spell it like {scenes[0].name}"
+        )
+    notes, raw = [], {}
+    for scene in scenes:
+        try:
+            raw[scene] = read_pair(*scene.raw, None)
+        except ThermalStereoError as error:
+            notes.append(f"{scene.name} is left out: {error}")
+    if not raw:
+        raise ThermalStereoError(f"no scene has raw images. {notes[0]}")
+    shift = shift or paper_shift(
+        pooled_matches((pair.left, pair.right) for pair in with_progress(raw.values(), "Matching"))
+    )
+    height, width = next(iter(raw.values())).left.shape
+    camera = camera_from_field_of_view((width, height), *nominal.field_of_view)
+    rig = shifted_rig(camera, shift, nominal.baseline)
+    rig = replace(rig, left_from_lidar=nominal.lidar.left_from_lidar())
+
+    rectify, pairs = PairRectifier(rig), {}
+    for scene, pair in raw.items():
+        try:
+            left, right = rectify(pair.left, pair.right)
+            pairs[scene.name] = replace(
+                pair, left=left, right=right, disparity=_reproject(scene, nominal, rig)
+            )
+        except ThermalStereoError as error:
+            notes.append(f"{scene.name} is left out: {error}")
+    if not pairs:
+        raise ThermalStereoError(f"no scene has a usable point cloud. {notes[-1]}")
+
+    # The shift zeroes a point at a finite depth, so the label is f B / Z less a constant.
+    rig = rig.with_infinity_at(_fit_constant(list(pairs.values())))
+    infinity = rig.rectification.infinity_disparity
+    notes.append(
+        f"The right images are moved {shift[0]:+.2f} px right and {shift[1]:+.2f} px down, "
+        f"which puts infinity at a disparity of {infinity:+.2f} px."
+    )
+    samples = [
+        Sample(name, partial(replace, pair, disparity=pair.disparity + np.float32(infinity)), rig)
+        for name, pair in pairs.items()
+    ]
+    return Dataset("cats", *split(samples, seed), notes)
+
+
+def _reproject(scene: CatsScene, nominal: NominalRig, rig: StereoRig) -> Array:
+    """Return f B / Z by the paper's equations 1 to 3."""
+    pose = nominal.scenes.get(scene.name, nominal.lidar).left_from_lidar()
+    pieces = (nominal.cloud_unit * piece for piece in read_rows(scene.cloud, nominal.cloud_columns))
+    return lidar_disparity(pieces, replace(rig, left_from_lidar=pose))
+
+
+def _fit_constant(pairs: list[LabelledPair]) -> float:
+    """Return the offset that makes the labels of most scenes agree with their images."""
+    fits, better_scales = [], []
+    for pair in with_progress(pairs, "Fitting"):
+        edges = edges_of(pair.left), edges_of(pair.right)
+        curve = agreement(*edges, pair.disparity, _CONSTANTS)
+        if curve.max() < LEAST_AGREEMENT:
+            continue
+        fits.append(peak_position(curve) + _CONSTANTS[0])
+        # Labels of the wrong scale fit somewhere too, since the ground passes through every depth.
+        rivals = (agreement(*edges, scale * pair.disparity, _CONSTANTS) for scale in _WRONG_SCALES)
+        better_scales.append(any(rival.max() > curve.max() for rival in rivals))
+    agreeing = sum(abs(fit - np.median(fits)) < 1.5 for fit in fits)
+    if agreeing <= len(fits) / 2 or sum(better_scales) > len(fits) / 2:
+        raise ThermalStereoError(
+            "the reprojected LiDAR fits the images at no one offset: check R, t, field_of_view, "
+            "baseline, cloud_columns and cloud_unit in the rig file"
+        )
+    return float(np.median(fits))

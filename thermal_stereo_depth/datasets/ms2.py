@@ -1,0 +1,71 @@
+"""MS2 (Shin, Park and Kweon, 2023): its thermal pairs, with depth turned into disparity."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.datasets.folder import read_label
+from thermal_stereo_depth.datasets.samples import Dataset, Sample, read_pair, split
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.geometry.rig import StereoRig
+
+_LARGEST = 192  # The benchmark scores disparities below this, on every tenth test frame.
+_TEST_STRIDE = 10
+
+
+def is_ms2(root: Path) -> bool:
+    """Whether a folder has the dataset's layout."""
+    return (root / "sync_data").is_dir()
+
+
+def open_ms2(root: Path) -> Dataset:
+    """Return the published split, of the sequences that are here; without one, hold out the end."""
+    notes, sequences = [], {}
+    for folder in sorted(path for path in (root / "sync_data").iterdir() if path.is_dir()):
+        try:
+            sequences[folder.name] = _sequence(root, folder)
+        except ThermalStereoError as error:
+            notes.append(f"{folder.name} is left out: {error}")
+    train, test = (
+        [sample for name in _listed(root, lists) for sample in sequences.get(name, [])[::stride]]
+        for lists, stride in [("train_list.txt", 1), ("test_*_list.txt", _TEST_STRIDE)]
+    )
+    if not (train and test):
+        notes.append(
+            "The published training and test sequences are not both here: using a split of our own."
+        )
+        train, test = split([sample for samples in sequences.values() for sample in samples], None)
+    return Dataset("ms2", train, test, notes)
+
+
+def _listed(root: Path, pattern: str) -> list[str]:
+    with blaming(root / pattern):
+        texts = [path.read_text("utf-8-sig", "replace") for path in sorted(root.glob(pattern))]
+    return " ".join(texts).split()
+
+
+def _sequence(root: Path, folder: Path) -> list[Sample]:
+    rig = StereoRig.load(folder / "calib.npy")
+    depths = root / "proj_depth" / folder.name / "thr" / "depth_filtered"
+    return [
+        Sample(
+            f"{folder.name}/{left.stem}",
+            partial(
+                read_pair,
+                left,
+                folder / "thr" / "img_right" / left.name,
+                partial(_disparity, depths / left.name, rig),
+            ),
+            rig,
+        )
+        for left in sorted(folder.glob("thr/img_left/[!.]*.png"))
+    ]
+
+
+def _disparity(path: Path, rig: StereoRig) -> Array:
+    assert rig.baseline is not None
+    disparity = rig.focal_length * rig.baseline / read_label(path)
+    return np.where(disparity < _LARGEST, disparity, np.nan)

@@ -1,0 +1,50 @@
+"""Tables of numbers in text files, such as CATS's labels and point clouds, read piece by piece."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.progress import with_progress
+
+_PIECE = 4 << 20  # Characters.
+_NUMBER = r"[-+]?(\d+\.?\d*(e[-+]?\d+)?|\.\d+(e[-+]?\d+)?|nan|inf)"
+_FIRST_ROW = re.compile(
+    rf"^[ \t]*{_NUMBER}([ \t,;]+{_NUMBER}){{2}}.*", re.IGNORECASE | re.MULTILINE
+)
+
+
+def read_rows(path: Path, columns: Sequence[int] | None = None) -> Iterator[Array]:
+    """Yield float64 pieces of a table. Titles, headers and counts above it are passed over."""
+    with blaming(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+        pieces = iter(lambda: file.read(_PIECE) + file.readline(_PIECE), "")
+        count = path.stat().st_size // _PIECE + 1
+        spacing = None
+        for piece in with_progress(pieces, path.name, count) if count > 2 else pieces:
+            start = 0
+            if spacing is None:
+                first = _FIRST_ROW.search(piece)
+                if first is None:
+                    break
+                # Commas inside numbers that something else separates are decimal commas.
+                decimal_commas = re.search(r"\d,\d", first[0]) and re.search(
+                    r"\d[ \t;]+[-+\d]", first[0]
+                )
+                start, spacing = (
+                    first.start(),
+                    str.maketrans(",;", ". " if decimal_commas else "  "),
+                )
+            text = piece[start:].translate(spacing)
+            try:
+                if text.strip():
+                    yield np.loadtxt(io.StringIO(text), usecols=columns, ndmin=2)
+            except ValueError as error:
+                fault = re.split(r" at row|;", str(error))[0]
+                raise ThermalStereoError(f"not a whole table of numbers: {fault}") from error
+        if spacing is None:
+            raise ThermalStereoError("holds no row of three or more numbers")

@@ -1,0 +1,55 @@
+"""Writing a dataset in the folder layout, with overlays by which to judge its labels."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from thermal_stereo_depth.datasets.folder import MANIFEST, RIG, Manifest
+from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import replacing
+from thermal_stereo_depth.outputs.pictures import label_overlay
+from thermal_stereo_depth.outputs.result_files import write_array, write_picture
+from thermal_stereo_depth.progress import with_progress
+
+
+def write_prepared(dataset: Dataset, folder: Path) -> Dataset:
+    """Write every pair that can be read. Return those, with notes on the rest."""
+    notes, written = list(dataset.notes), set()
+    with replacing(folder) as partial:
+        for sample in with_progress([*dataset.train, *dataset.test], "Writing"):
+            try:
+                pair = sample.load()
+            except ThermalStereoError as error:
+                notes.append(f"{sample.name} is left out: {error}")
+                continue
+            written.add(sample.name)
+            _write_pair(pair, partial, _stem(sample.name))
+        if not written:
+            raise ThermalStereoError(f"no pair could be read. {notes[-1] if notes else ''}")
+        train, test = (
+            [s for s in part if s.name in written] for part in (dataset.train, dataset.test)
+        )
+        if rig := dataset.common_rig:
+            rig.save(partial / RIG)
+        manifest = Manifest(kind=dataset.kind, test=[_stem(sample.name) for sample in test])
+        (partial / MANIFEST).write_text(manifest.model_dump_json(indent=1))
+    return replace(dataset, train=train, test=test, notes=notes)
+
+
+def _stem(name: str) -> str:
+    return name.replace("/", "_")
+
+
+def _write_pair(pair: LabelledPair, folder: Path, stem: str) -> None:
+    for side, image in ("left", pair.left), ("right", pair.right):
+        counts = np.clip(image, 0, 65535).astype(np.uint16)
+        if np.array_equal(counts, image):
+            write_picture(counts, folder / side / f"{stem}.png")
+        else:  # Resampled images, and those in kelvin, keep their fractions.
+            write_picture(image, folder / side / f"{stem}.tif")
+    write_array(pair.disparity, folder / "disparity" / f"{stem}.npy")
+    write_picture(
+        label_overlay(pair.left, pair.right, pair.disparity), folder / "overlay" / f"{stem}.png"
+    )

@@ -1,0 +1,79 @@
+"""The shapes in which every source hands over its pairs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.images import grey_pair, read_image
+
+Kind = Literal["cats", "ms2", "folder", "simulated"]
+_TEST_SHARE = 10 / 80  # The paper's.
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPair:
+    """Rectified float32 HxW images and their labels."""
+
+    left: Array
+    right: Array
+    disparity: Array  # Of the left image; NaN where it is not known.
+    unmeasurable: Array  # Where the right answer is known to be "unknown", as in the sky.
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A pair that is read only when asked for."""
+
+    name: str
+    load: Callable[[], LabelledPair]
+    rig: StereoRig | None = None  # Gives its disparities their metres.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Samples, split for training."""
+
+    kind: Kind
+    train: list[Sample]
+    test: list[Sample]
+    notes: list[str] = field(default_factory=list)  # What was left out or repaired, and why.
+
+    @property
+    def common_rig(self) -> StereoRig | None:
+        """The rig, where all samples have the same."""
+        rigs = {sample.rig for sample in [*self.train, *self.test]}
+        return rigs.pop() if len(rigs) == 1 else None
+
+
+def read_pair(left: Path, right: Path, read_labels: Callable[[], Array] | None) -> LabelledPair:
+    """Read two rectified images, and their labels if there are any."""
+    images = read_image(left), read_image(right)
+    with blaming(f"{left} and {right}"):
+        left_image, right_image = grey_pair(*images)
+    labels = read_labels() if read_labels else np.full_like(left_image, np.nan)
+    if labels.shape != left_image.shape:
+        raise ThermalStereoError(
+            f"{left} has the shape {left_image.shape}, and its labels {labels.shape}"
+        )
+    labels = np.where(np.isfinite(labels), labels, np.nan).astype(np.float32)
+    return LabelledPair(left_image, right_image, labels, np.zeros(labels.shape, bool))
+
+
+def split(samples: list[Sample], seed: int | None) -> tuple[list[Sample], list[Sample]]:
+    """Hold out 10 of every 80: by lot, or without a seed the last ones, as a recording needs."""
+    count = max(round(len(samples) * _TEST_SHARE), min(len(samples) - 1, 1))
+    order = np.arange(len(samples))
+    if seed is not None:
+        np.random.RandomState(seed).shuffle(order)  # This generator never changes between releases.
+    held_out = set(order[len(samples) - count :])
+    return (
+        [sample for index, sample in enumerate(samples) if index not in held_out],
+        [sample for index, sample in enumerate(samples) if index in held_out],
+    )

@@ -1,0 +1,73 @@
+"""Projecting LiDAR points into the rectified left view, less those hidden from the camera."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.rig import StereoRig
+
+_NEAREST = 0.1  # Metres. LiDARs report a missing return as a point at their origin.
+_HIDDEN_BEHIND = 2.0  # Pixels of disparity by which a neighbour must be nearer to hide a point.
+_STEEPEST = 1.0  # Disparity per pixel of the steepest surface that is expected, such as the ground.
+_STRIP = 8  # Columns pooled to find the scan lines.
+
+
+def lidar_disparity(clouds: Iterable[Array], rig: StereoRig) -> Array:
+    """Return sparse float32 disparity, NaN elsewhere, from a cloud given as ...x3 pieces."""
+    disparity = project_points(clouds, rig)
+    return np.where((disparity > 0) & ~hidden_points(disparity), disparity, np.float32(np.nan))
+
+
+def project_points(clouds: Iterable[Array], rig: StereoRig) -> Array:
+    """Return the disparity of the nearest point on each pixel; zero where there is none."""
+    if rig.left_from_lidar is None or rig.baseline is None:
+        raise ThermalStereoError("projecting LiDAR needs a rig with a baseline and left_from_lidar")
+    view = rig.rectification.view
+    width, height = view.size
+    projection = view.matrix @ rig.rectification.left_transform @ rig.left_from_lidar[:3]
+    nearest = np.zeros(height * width, np.float32)
+    for cloud in clouds:
+        points = cloud.reshape(-1, 3)
+        with np.errstate(invalid="ignore", over="ignore"):  # Missing returns may be NaN or inf.
+            scaled = projection[:, :3].astype(points.dtype) @ points.T
+            scaled += projection[:, 3:]
+            ahead = np.flatnonzero(scaled[2] > _NEAREST)
+            x, y, depth = scaled.take(ahead, 1)
+            x, y = np.rint(x / depth), np.rint(y / depth)
+            seen = (x >= 0) & (x < width) & (y >= 0) & (y < height) & points[ahead].any(1)
+        pixels = y[seen].astype(int) * width + x[seen].astype(int)
+        disparity = (rig.focal_length * rig.baseline / depth[seen]).astype(np.float32)
+        np.maximum.at(nearest, pixels, disparity)
+    return nearest.reshape(height, width)
+
+
+def hidden_points(disparity: Array) -> Array:
+    """Mark the far points that show between, or just beside, the points of a nearer object.
+
+    The LiDAR looks from elsewhere, so it sees some of what lies behind an object. Such a point has
+    a much nearer neighbour. So has a point on the ground, but that one has an equally farther
+    neighbour too, which is how a slope is told from a step.
+    """
+    reach = _scan_line_gap(disparity > 0)
+    across = 2 * (reach // 2) + 3
+    nearest = cv2.dilate(disparity, np.ones((2 * reach + 1, across), np.uint8))
+    # Real scan lines are unevenly spaced, so the farther one is looked for a little further.
+    farthest = cv2.erode(
+        np.where(disparity > 0, disparity, np.float32(np.inf)),
+        np.ones((2 * (reach + reach // 3) + 1, across), np.uint8),
+    )
+    slope = np.clip(disparity - farthest, 0, _STEEPEST * reach)
+    return (disparity > 0) & (nearest - disparity > _HIDDEN_BEHIND + slope)
+
+
+def _scan_line_gap(occupied: Array) -> int:
+    """Return the usual distance in pixels from one scan line to the next."""
+    strips = cv2.dilate(occupied.view(np.uint8), np.ones((1, _STRIP), np.uint8))[:, ::_STRIP]
+    strip, row = np.nonzero(strips.T)
+    gaps = np.diff(row)[np.diff(strip) == 0]
+    gaps = gaps[gaps < len(occupied) // 8]  # Longer ones are holes, such as the sky.
+    # Weighing gaps by their length discounts the steps that one slanted line makes in a strip.
+    return int(np.median(np.repeat(gaps, gaps))) + 1 if gaps.size else 1

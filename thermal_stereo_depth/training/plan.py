@@ -1,0 +1,80 @@
+"""Deciding what a run trains on and searches, and refusing what its network cannot do."""
+
+from functools import partial
+
+import torch
+
+from thermal_stereo_depth.datasets.samples import Dataset, Sample
+from thermal_stereo_depth.datasets.simulated import SimulatedCrops
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.networks.checkpoint import build_network
+from thermal_stereo_depth.networks.description import MAX_RANGE, ModelDescription, Search
+from thermal_stereo_depth.networks.fadnet import CORRELATION_SHIFTS
+from thermal_stereo_depth.networks.interface import StereoNetwork
+from thermal_stereo_depth.training.recipe import Recipe
+
+SIMULATED_BOUNDS = (0, 188)  # With its margin, the range of the paper's networks.
+_MARGIN = 4  # Pixels beyond the labels, on either side.
+_SIMULATED_SAMPLES = 12
+
+
+def check_recipe(recipe: Recipe, origin: ModelDescription | None, workers: int) -> None:
+    """Refuse a recipe that cannot run, before any data is read."""
+    if origin and (origin.network, origin.width) != (recipe.network, recipe.width):
+        raise ThermalStereoError(
+            f"the weights to start from are a {origin.network} of width {origin.width}, and the "
+            f"recipe is for a {recipe.network} of width {recipe.width}: make them agree"
+        )
+    network = _blueprint(recipe)
+    if any(side % network.size_multiple or side < network.min_size for side in recipe.crop):
+        raise ThermalStereoError(
+            f"a crop of {list(recipe.crop)} does not suit {recipe.network}: choose multiples of "
+            f"{network.size_multiple}, from {network.min_size} up"
+        )
+    if recipe.batch % workers:
+        raise ThermalStereoError(
+            f"{workers} processes cannot share a batch of {recipe.batch}: set another"
+        )
+    coarsest_cells = (recipe.crop[0] // network.min_size) * (recipe.crop[1] // network.min_size)
+    if recipe.batch // workers * coarsest_cells < 2:
+        raise ThermalStereoError("BatchNorm would see a single value: raise the batch or the crop")
+
+
+def plan_search(recipe: Recipe, bounds: tuple[int, int], origin: ModelDescription | None) -> Search:
+    """Return the recipe's search, or one that holds the labels and is as long as `origin`'s."""
+    low, high = bounds
+    start = recipe.min_disparity
+    if start is None:
+        start = low - _MARGIN if low < 0 else 0
+    span = recipe.disparity_range or max(
+        high + _MARGIN - start, origin.disparity_range if origin else 1
+    )
+    is_fadnet = recipe.network == "fadnet"
+    multiple = 16 if is_fadnet else _blueprint(recipe).size_multiple
+    span = -(-span // multiple) * multiple
+    most = 8 * CORRELATION_SHIFTS if is_fadnet else MAX_RANGE
+    if span > most or abs(start) > MAX_RANGE or start > high or start + span <= low:
+        raise ThermalStereoError(
+            f"the labels run from {low} to {high} px, and {recipe.network} would search {span} "
+            f"from {start}, of at most {most}: check the labels, "
+            "or set min_disparity and disparity_range"
+        )
+    return Search(start, span)
+
+
+def simulated_dataset(recipe: Recipe, search: Search) -> Dataset:
+    """Return a few crops to score a run on the simulator by: of its own scenes, and of others."""
+    parts = []
+    for seed in recipe.seed, recipe.seed + 2**31:
+        crops = SimulatedCrops(recipe.crop, search.span, pool=1, reuse=1, seed=seed)
+        name = "train" if seed == recipe.seed else "test"
+        parts.append(
+            [Sample(f"{name}/{n}", partial(crops.crop, n)) for n in range(_SIMULATED_SAMPLES)]
+        )
+    return Dataset("simulated", parts[0], parts[1])
+
+
+def _blueprint(recipe: Recipe) -> StereoNetwork:
+    """Return the network without its weights."""
+    with torch.device("meta"):
+        return build_network(ModelDescription(network=recipe.network, width=2, disparity_range=64))

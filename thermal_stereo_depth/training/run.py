@@ -1,0 +1,133 @@
+"""A whole run: from a recipe and a source of data to a model file and its report."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+
+from thermal_stereo_depth.datasets.folder import RIG
+from thermal_stereo_depth.datasets.samples import Dataset
+from thermal_stereo_depth.datasets.survey import BadLabels, survey
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.evaluation.report import REPORT_NAME, verdict
+from thermal_stereo_depth.files import refuse_to_overwrite
+from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
+from thermal_stereo_depth.networks.description import NetworkName, Search
+from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.training import plan
+from thermal_stereo_depth.training.loop import Loop, StepReport
+from thermal_stereo_depth.training.recipe import RECIPES, Recipe
+from thermal_stereo_depth.training.results import finish
+from thermal_stereo_depth.training.run_state import LAST_NAME, MODEL_NAME, resume_or_start
+from thermal_stereo_depth.training.workers import Workers
+
+_QUIET_SECONDS = 30
+
+
+def load_origin(path: Path | None) -> Checkpoint | None:
+    """Read the weights to start from: `bundled`, a checkpoint or a model file."""
+    if path is None:
+        return None
+    if str(path) == "bundled":
+        return Checkpoint.load(BUNDLED_CHECKPOINT)
+    return (
+        Checkpoint.load(path) if path.suffix == ".safetensors" else Model.load(path).to_checkpoint()
+    )
+
+
+def choose_recipe(
+    path: Path | None,
+    network: NetworkName | None,
+    changes: list[str],
+    origin: Checkpoint | None,
+    *,
+    is_simulated: bool,
+) -> Recipe:
+    """Return the given recipe, or else the package's own for the occasion, with changes applied."""
+    if path is None:
+        name: str = network or (origin.description.network if origin else "embernet")
+        if name == "embernet" and (origin or is_simulated):
+            name += "_fine_tune" if origin else "_simulated"
+        path = RECIPES / f"{name}.yaml"
+        changes = [f"width={origin.description.width}", *changes] if origin else changes
+    recipe = Recipe.load(path, changes)
+    if network not in (None, recipe.network):
+        raise ThermalStereoError(f"{path} is a recipe for {recipe.network}: drop --network")
+    return recipe
+
+
+def run_training(
+    recipe: Recipe,
+    open_data: Callable[[], Dataset] | None,
+    output: Path,
+    origin: Checkpoint | None,
+    bad_labels: BadLabels,
+    workers: Workers,
+) -> Iterator[str]:
+    """Train on a dataset, or without one on the simulator. The leader yields lines for the user."""
+    plan.check_recipe(recipe, origin.description if origin else None, workers.count)
+    if not (output / LAST_NAME).exists():
+        refuse_to_overwrite(output)
+    dataset, search = _data(recipe, open_data, origin, bad_labels)
+    checkpoint, state = resume_or_start(output, recipe, dataset, search, origin)
+    if workers.mean(torch.tensor([state.step])) != [state.step]:
+        raise ThermalStereoError(
+            f"the machines see different runs in {output}: use a shared folder"
+        )
+    steps = Loop(checkpoint, state, dataset, output, workers).run()
+    if not workers.is_leader:
+        deque(steps, maxlen=0)
+        return
+
+    yield from dataset.notes
+    pairs = (
+        "simulated scenes"
+        if open_data is None
+        else f"{len(dataset.train)} pairs, testing on {len(dataset.test)}"
+    )
+    yield f"Training {recipe.network} on {pairs}; {search}; {workers.device}"
+    if state.step:
+        yield f"Resuming after step {state.step}"
+    spoke, report = time.monotonic(), None
+    for report in steps:
+        if report.validation or time.monotonic() - spoke > _QUIET_SECONDS:
+            spoke = time.monotonic()
+            yield _progress_line(report)
+    if report:
+        yield f"Waiting for data took {report.waiting_share:.1%} of the time in steps."
+    if rig := dataset.common_rig:
+        rig.save(output / RIG)
+    yield verdict(finish(output, dataset, str(workers.device)))
+    yield f"Wrote {output / MODEL_NAME} and {output / REPORT_NAME}"
+
+
+def _data(
+    recipe: Recipe,
+    open_data: Callable[[], Dataset] | None,
+    origin: Checkpoint | None,
+    bad_labels: BadLabels,
+) -> tuple[Dataset, Search]:
+    before = origin.description if origin else None
+    if open_data is None:
+        search = plan.plan_search(recipe, plan.SIMULATED_BOUNDS, before)
+        return plan.simulated_dataset(recipe, search), search
+    dataset, bounds = survey(open_data(), bad_labels)
+    if not (dataset.train and dataset.test):
+        raise ThermalStereoError(
+            f"{len(dataset.train)} training and {len(dataset.test)} test pairs are usable, and "
+            f"each needs at least one. {' '.join(dataset.notes[:1])}"
+        )
+    return dataset, plan.plan_search(recipe, bounds, before)
+
+
+def _progress_line(report: StepReport) -> str:
+    line = (
+        f"step {report.step}/{report.steps}, {timedelta(seconds=round(report.seconds_left))} left"
+    )
+    if point := report.validation:
+        line += f": epoch {point.epoch:g}, train {point.train_epe:.2f} px"
+        line += f", test {point.test_epe:.2f} px"
+    return line

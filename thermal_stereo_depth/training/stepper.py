@@ -1,0 +1,73 @@
+"""One training step."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from thermal_stereo_depth.datasets.samples import LabelledPair
+from thermal_stereo_depth.networks.checkpoint import Checkpoint
+from thermal_stereo_depth.training.losses import LOSSES, Labels, weighted_mean
+from thermal_stereo_depth.training.optimiser import Optimiser
+from thermal_stereo_depth.training.recipe import Recipe
+from thermal_stereo_depth.training.workers import Workers
+
+_NORMS = nn.BatchNorm2d | nn.BatchNorm3d
+
+
+class Stepper:
+    """Trains a checkpoint's network in place."""
+
+    def __init__(self, checkpoint: Checkpoint, recipe: Recipe, workers: Workers) -> None:
+        self._network, self._recipe, self._workers = checkpoint.network, recipe, workers
+        self._span = checkpoint.description.disparity_range
+        for layer in self._network.to(workers.device).train().modules():
+            # Channels-last convolves fastest. But in it, oneDNN's strided 1x1 convolution
+            # corrupts memory below 16 channels, which narrowed networks have.
+            if isinstance(layer, nn.Conv3d) or (
+                isinstance(layer, nn.Conv2d) and recipe.width >= 16
+            ):
+                layout = torch.channels_last if layer.weight.dim() == 4 else torch.channels_last_3d
+                layer.weight.data = layer.weight.data.contiguous(memory_format=layout)
+        self._shared = workers.share(self._network)
+        self.optimiser = Optimiser(
+            self._network, muon=recipe.optimiser == "muon", betas=recipe.betas
+        )
+        self.optimiser.restore(checkpoint.optimiser)
+        self.uses_bfloat16 = recipe.mixed_precision and self._bears_bfloat16()
+
+    def __call__(
+        self, pairs: list[LabelledPair], progress: float, rate: float
+    ) -> tuple[float, float] | None:
+        """Return the batch's loss and error; None, with nothing changed, if not finite."""
+        left, right, disparity, unmeasurable = (
+            torch.from_numpy(np.stack(maps)[:, None]).to(self._workers.device)
+            for maps in zip(*(vars(pair).values() for pair in pairs), strict=True)
+        )
+        labels = Labels.within(disparity, unmeasurable, self._span)
+        self._set_statistics(frozen=progress >= 1 - self._recipe.frozen_share)
+        statistics = [buffer.clone() for buffer in self._network.buffers()]
+        with torch.autocast(self._workers.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
+            outputs: list[Tensor] = self._shared(left, right, self._span)
+        loss = LOSSES[self._recipe.network](outputs, labels, progress)
+        if not self.optimiser.step(loss, rate):
+            for buffer, before in zip(self._network.buffers(), statistics, strict=True):
+                buffer.copy_(before)
+            return None
+        error = weighted_mean((outputs[0].detach() - labels.disparity).abs(), labels.known)
+        mean_loss, mean_error = self._workers.mean(torch.stack([loss.detach(), error]))
+        return mean_loss, mean_error
+
+    def _set_statistics(self, *, frozen: bool) -> None:
+        """Small batches give noisy statistics: average over many, and end on those to be used."""
+        for layer in self._network.modules():
+            if isinstance(layer, _NORMS):
+                layer.momentum = 0.02
+                layer.train(not frozen)
+
+    def _bears_bfloat16(self) -> bool:
+        if self._workers.device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        # In bfloat16, oneDNN gives wrong gradients for 3D kernels on volumes two cells deep.
+        cells = min(*self._recipe.crop, self._span) // self._network.size_multiple
+        roomy = cells >= 4 or self._recipe.network == "fadnet"
+        return roomy and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
