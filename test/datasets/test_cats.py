@@ -158,13 +158,32 @@ def test_a_scene_may_have_its_own_lidar_pose_and_a_cloud_its_own_columns_and_uni
     assert np.isclose(after, before, atol=0.05, equal_nan=True).mean() > 0.99
 
 
+def test_scenes_whose_lidar_does_not_fit_are_left_out_and_too_many_leave_only_overlays(
+    own_cats, run
+):
+    line, scenes = (
+        f"prepare {own_cats} --rig {own_cats}/nominal_rig.yaml --output",
+        find_scenes(own_cats),
+    )
+    for count, scene in enumerate(scenes[:5], 1):
+        np.savetxt(scene.cloud, np.loadtxt(scene.cloud) @ rotation_from_vector([np.pi / 2, 0, 0]))
+        if count == 1:
+            assert f"{CARS} is left out: its LiDAR does not fit" in run(f"{line} few")
+    assert "no one offset" in run(f"{line} most")
+    assert [path.name for path in Path("most").iterdir()] == ["overlay"]
+    assert len(list(Path("most/overlay").iterdir())) == 8
+    assert "already rectified" in run(
+        "depth few/left few/right --calibration few/rig.yaml --output out"
+    )
+
+
 def test_a_wrong_nominal_rig_is_refused(cats, tmp_path):
     nominal = yaml.safe_load((cats / "nominal_rig.yaml").read_text())
     path = tmp_path / "wrong.yaml"
     for change, reason in [
-        ({"lidar": {"R": np.eye(3).tolist(), "t": [0, 0, 0]}}, "fits the images at no one offset"),
-        ({"baseline": 0.7}, "fits the images at no one offset"),
-        ({"baseline": 0.3}, "fits the images at no one offset"),
+        ({"lidar": {"R": np.eye(3).tolist(), "t": [0, 0, 0]}}, "at no one offset"),
+        ({"baseline": 0.7}, "at no one offset"),
+        ({"baseline": 0.3}, "at no one offset"),
         ({"scenes": {"cars1": nominal["lidar"]}}, "cars1 is not here"),
         ({"field_of_view": [1.05, 0.8]}, "field_of_view"),
     ]:

@@ -36,7 +36,12 @@ def test_tables_as_people_save_them(tmp_path_factory, marks, header, newline, en
 
 @pytest.mark.parametrize(
     ("text", "reason"),
-    [("1 2 3\n4 x 6\n", "'x'"), ("1 2 3\n4 5", "not a whole table"), ("", "no row")],
+    [
+        ("1 2 3\n4 x 6\n", "'x'"),
+        ("1 2 3\n4 5", "not a whole table"),
+        ("", "no row"),
+        ("1.5,,3.5,9", "empty field"),
+    ],
 )
 def test_broken_tables_are_refused(tmp_path, text, reason):
     (tmp_path / "cloud.asc").write_text(text)

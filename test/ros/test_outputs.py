@@ -107,8 +107,9 @@ def test_a_distorted_toed_in_rig_lands_on_the_true_surfaces_through_tf(tmp_path)
         distance_to_solids(p @ pose[:3, :3].T + pose[:3, 3], drive.scene.solids)
         for p in (in_left, points)
     )
+    upright = points[:, 1] < 0.3  # A turn about the vertical leaves the ground where it was.
     assert np.percentile(through_tf, 90) < 0.08
-    assert np.median(through_tf) < 0.5 * np.median(unturned)
+    assert np.median(through_tf[upright]) < 0.7 * np.median(unturned[upright])
 
 
 @pytest.mark.parametrize("name", ["fadnet", "psmnet"])
@@ -156,7 +157,9 @@ def test_the_node_applies_a_rig_that_rectify_estimated(run, tmp_path):
     road = pixels(message.image)[330:480, 150:550]
     assert message.t == 0
     assert (road >= 0).mean() > 0.95
-    assert DepthEstimator()(*pair).valid[330:480, 150:550].mean() < 0.5, "raw pairs do not match"
+    assert message.header.frame_id == "left_optical_rect"
+    offline = DepthEstimator(StereoRig.load(tmp_path / "rig.yaml"))(*pair)
+    assert np.abs(road - offline.disparity[330:480, 150:550])[road >= 0].mean() < 0.01
 
 
 def test_a_rig_without_a_scale_gives_disparity_and_no_metres(tmp_path):

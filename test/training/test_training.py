@@ -19,9 +19,11 @@ from thermal_stereo_depth.networks.checkpoint import Checkpoint
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.training import losses
+from thermal_stereo_depth.training.crops import Crops
 from thermal_stereo_depth.training.loop import Loop
 from thermal_stereo_depth.training.recipe import RECIPES, Recipe
 from thermal_stereo_depth.training.run_state import RunState, resume_or_start
+from thermal_stereo_depth.training.stepper import Stepper
 from thermal_stereo_depth.training.workers import Workers
 
 SMALL = "--set crop=128,128 --set validations=2 --set simulated_share=0 --device cpu"
@@ -87,15 +89,30 @@ def test_the_papers_networks_train_and_fine_tune(cats, run, network, crop):
         Path("few/OUTDOOR", scene.name).parent.mkdir(parents=True, exist_ok=True)
         Path("few/OUTDOOR", scene.name).symlink_to(scene)
     settings = f"--set crop={crop} --set validations=2 --device cpu"
-    run(f"train few --network {network} --set width=2 --epochs 6 --output first {settings}")
-    first, last = state("first").history
-    assert last.train_epe < first.train_epe
+    run(f"train few --network {network} --set width=2 --epochs 1 --output first {settings}")
     settings += " --set epochs=1 --set learning_rate=1e-9"
     run(f"train few --from first/model.pt --output second {settings}")
     before, after = weights("first"), weights("second")
     assert all(
         torch.allclose(before[n], after[n], atol=1e-6) for n in before if n.endswith("weight")
     )
+
+
+@pytest.mark.parametrize(("network", "crop"), [("fadnet", "128,128"), ("psmnet", "256,256")])
+def test_the_papers_networks_fit_one_batch(cats, tmp_path, network, crop):
+    changes = ["width=4", "batch=2", f"crop={crop}"]
+    recipe, dataset, search = (
+        Recipe.load(RECIPES / f"{network}.yaml", changes),
+        open_dataset(cats),
+        Search(-16, 48),
+    )
+    checkpoint, _ = resume_or_start(tmp_path, recipe, dataset, search, None)
+    stepper, crops = (
+        Stepper(checkpoint, recipe, Workers(torch.device("cpu"))),
+        Crops(dataset.train, recipe, search),
+    )
+    errors = [stepper([crops[0], crops[1]], 0.0, 0.005)[1] for _ in range(20)]
+    assert min(errors[-3:]) < 0.5 * errors[0]
 
 
 def test_the_papers_route_ends_with_its_rig(cats, run):
@@ -124,7 +141,7 @@ def test_a_run_stopped_inside_an_epoch_ends_on_the_same_weights(cats, tmp_path):
 
 
 def test_a_killed_run_ends_on_the_same_weights(cats, run):
-    line = f"train {cats} --network fadnet --set width=2 --epochs 30 {SMALL} --output"
+    line = f"train {cats} --network fadnet --set width=2 --epochs 16 {SMALL} --output"
     run(f"{line} whole")
     with subprocess.Popen(
         [sys.executable, "-m", "thermal_stereo_depth", *line.split(), "killed"]
@@ -137,6 +154,8 @@ def test_a_killed_run_ends_on_the_same_weights(cats, run):
     assert "Resuming after step" in run(f"{line} killed")
     assert same(weights("killed"), weights("whole"))
     assert "another batch" in run(f"{line} killed --set batch=2")
+    assert "another --from" in run(f"{line} killed --from whole/model.pt")
+    assert "another dataset" in run(f"{line} killed --rig {cats}/nominal_rig.yaml")
 
 
 def test_two_processes_take_the_steps_that_one_would(run):

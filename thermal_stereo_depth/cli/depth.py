@@ -18,7 +18,7 @@ def depth(
 ) -> None:
     """Turn two images or two folders into disparity, depth, previews and point clouds."""
     from thermal_stereo_depth import DepthEstimator, StereoRig
-    from thermal_stereo_depth.datasets.folder import image_pairs
+    from thermal_stereo_depth.datasets.folder import MANIFEST, image_pairs
     from thermal_stereo_depth.files import blaming, refuse_to_overwrite
     from thermal_stereo_depth.images import read_image
     from thermal_stereo_depth.outputs.result_files import write_result
@@ -26,6 +26,15 @@ def depth(
 
     pairs = image_pairs(left, right)
     refuse_to_overwrite(output)
+    if (
+        calibration
+        and left.resolve().is_relative_to(calibration[0].resolve().parent / "left")
+        and calibration[0].with_name(MANIFEST).exists()
+    ):
+        raise ThermalStereoError(
+            f"{calibration[0]} is for raw images, and those beside it are already rectified: "
+            "leave out --calibration"
+        )
     rig = StereoRig.load(*calibration) if calibration else None
     estimator = DepthEstimator(rig, model, device, min_disparity, disparity_range)
     print(f"Running {estimator.summary}")

@@ -14,9 +14,10 @@ def evaluate(
     model: options.ModelFile = None,
     split: Annotated[
         Literal["all", "train", "test"] | None,
-        typer.Option(help="As `train` splits it by default. [default: test for MS2, else all]"),
+        typer.Option(help="As `train` splits it. [default: test for MS2, else all]"),
     ] = None,
     scenes: options.Scenes = "outdoor",
+    seed: options.SplitSeed = 0,
     bad_labels: options.BadLabels = "skip",
     device: options.Device = "auto",
     min_disparity: options.MinDisparity = None,
@@ -34,14 +35,19 @@ def evaluate(
     from thermal_stereo_depth.networks.model_file import Model
 
     refuse_to_overwrite(output)
-    loaded, dataset = Model.load(model), open_dataset(source, setting=scenes)
+    loaded, dataset = Model.load(model), open_dataset(source, setting=scenes, seed=seed)
     split = split or ("test" if dataset.kind == "ms2" else "all")
     chosen = dataset.train * (split != "test") + dataset.test * (split != "train")
     if not chosen:
         raise ThermalStereoError(f"{source} has no pairs in the split `{split}`")
     chosen.sort(key=lambda sample: sample.name)
     dataset, bounds = survey(replace(dataset, train=[], test=chosen), bad_labels)
-    options.print_notes(dataset.notes)
+    if model and split != "test":
+        dataset.notes.append(
+            "If the model was trained on this dataset, score it with --split test."
+        )
+    for note in dataset.brief_notes:
+        print(note)
 
     search = loaded.description.search_covering(*bounds)
     start = search.start if min_disparity is None else min_disparity
@@ -53,6 +59,10 @@ def evaluate(
         report.frames_section("Frames", scores, estimator, 3),
     ]
     report.write_report(
-        output, f"{source.resolve().name}: {estimator.summary}", scores, sections, dataset.notes
+        output,
+        f"{source.resolve().name}, {split} pairs: {estimator.summary}",
+        scores,
+        sections,
+        dataset.notes,
     )
     print(f"{report.verdict(scores)}\nWrote {output / report.REPORT_NAME}")

@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 import typer
 
-_NOTES_SHOWN = 20
-
 Calibration = Annotated[
     list[Path] | None,
     typer.Option(metavar="FILE...", help="One calibration file, or the left and the right one."),
@@ -37,11 +35,4 @@ BadLabels = Annotated[
     Literal["skip", "repair", "keep"],
     typer.Option(help="What to do with labels that have a flipped sign or a constant offset."),
 ]
-
-
-def print_notes(notes: list[str]) -> None:
-    """Print what was left out of a dataset, or changed in it."""
-    for note in notes[:_NOTES_SHOWN]:
-        print(note)
-    if len(notes) > _NOTES_SHOWN:
-        print(f"... and {len(notes) - _NOTES_SHOWN} more.")
+SplitSeed = Annotated[int, typer.Option(min=0, max=2**31, help="Chooses the test scenes of CATS.")]

@@ -9,15 +9,23 @@ def prepare(
     rig: options.NominalRig = None,
     shift: options.Shift = None,
     scenes: options.Scenes = "outdoor",
+    seed: options.SplitSeed = 0,
 ) -> None:
     """Write a dataset in the folder layout, with overlays by which to judge its labels."""
-    from thermal_stereo_depth.datasets.prepared import write_prepared
+    from thermal_stereo_depth.datasets.cats_raw import RegistrationError
+    from thermal_stereo_depth.datasets.prepared import write_overlay, write_prepared
     from thermal_stereo_depth.datasets.sources import open_dataset
     from thermal_stereo_depth.files import refuse_to_overwrite
 
     refuse_to_overwrite(output)
-    dataset = write_prepared(
-        open_dataset(source, setting=scenes, nominal_rig=rig, shift=shift), output
-    )
-    options.print_notes(dataset.notes)
+    try:
+        dataset = open_dataset(source, setting=scenes, seed=seed, nominal_rig=rig, shift=shift)
+    except RegistrationError as error:
+        for name, pair in error.pairs.items():
+            write_overlay(pair, output, name)
+        print(f"Wrote only {output / 'overlay'}.")
+        raise
+    dataset = write_prepared(dataset, output)
+    for note in dataset.brief_notes:
+        print(note)
     print(f"Wrote {len(dataset.train) + len(dataset.test)} pairs to {output}. See its overlay/.")

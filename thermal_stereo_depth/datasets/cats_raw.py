@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from statistics import median_low
 
 import numpy as np
 
@@ -22,6 +23,17 @@ from thermal_stereo_depth.progress import with_progress
 
 _CONSTANTS = np.arange(-128, 129)
 _WRONG_SCALES = (0.5, 0.75, 0.9, 1.1, 1.33, 2.0)
+
+
+class RegistrationError(ThermalStereoError):
+    """The LiDAR does not line up with the images. `pairs` show how it lies."""
+
+    def __init__(self, pairs: dict[str, LabelledPair]) -> None:
+        super().__init__(
+            "the reprojected LiDAR fits most scenes at no one offset: check R, t, field_of_view, "
+            "baseline, cloud_columns and cloud_unit against the overlays that `prepare` writes"
+        )
+        self.pairs = pairs
 
 
 def open_raw_cats(
@@ -61,17 +73,30 @@ def open_raw_cats(
         raise ThermalStereoError(f"no scene has a usable point cloud. {notes[-1]}")
 
     # The shift zeroes a point at a finite depth, so the label is f B / Z less a constant.
-    rig = rig.with_infinity_at(_fit_constant(list(pairs.values())))
-    infinity = rig.rectification.infinity_disparity
+    infinity, fitted = _fit_constant(pairs)
+    rig = rig.with_infinity_at(infinity)
+    notes += [
+        f"{name} is left out: its LiDAR does not fit its images. Give its own R and t in the rig"
+        for name in pairs
+        if name not in fitted
+    ]
     notes.append(
         f"The right images are moved {shift[0]:+.2f} px right and {shift[1]:+.2f} px down, "
         f"which puts infinity at a disparity of {infinity:+.2f} px."
     )
-    samples = [
-        Sample(name, partial(replace, pair, disparity=pair.disparity + np.float32(infinity)), rig)
+    samples = {
+        name: Sample(
+            name, partial(replace, pair, disparity=pair.disparity + np.float32(infinity)), rig
+        )
         for name, pair in pairs.items()
-    ]
-    return Dataset("cats", *split(samples, seed), notes)
+        if name in fitted
+    }
+    # The lot is drawn over all scenes, so that both routes hold out the same ones.
+    train, test = (
+        [samples[scene.name] for scene in part if scene.name in samples]
+        for part in split(scenes, seed)
+    )
+    return Dataset("cats", train, test, notes)
 
 
 def _reproject(scene: CatsScene, nominal: NominalRig, rig: StereoRig) -> Array:
@@ -81,22 +106,17 @@ def _reproject(scene: CatsScene, nominal: NominalRig, rig: StereoRig) -> Array:
     return lidar_disparity(pieces, replace(rig, left_from_lidar=pose))
 
 
-def _fit_constant(pairs: list[LabelledPair]) -> float:
-    """Return the offset that makes the labels of most scenes agree with their images."""
-    fits, better_scales = [], []
-    for pair in with_progress(pairs, "Fitting"):
+def _fit_constant(pairs: dict[str, LabelledPair]) -> tuple[float, set[str]]:
+    """Return the offset that fits most scenes, and the scenes that fit some offset."""
+    fits = {}
+    for name, pair in with_progress(pairs.items(), "Fitting"):
         edges = edges_of(pair.left), edges_of(pair.right)
         curve = agreement(*edges, pair.disparity, _CONSTANTS)
-        if curve.max() < LEAST_AGREEMENT:
-            continue
-        fits.append(peak_position(curve) + _CONSTANTS[0])
         # Labels of the wrong scale fit somewhere too, since the ground passes through every depth.
-        rivals = (agreement(*edges, scale * pair.disparity, _CONSTANTS) for scale in _WRONG_SCALES)
-        better_scales.append(any(rival.max() > curve.max() for rival in rivals))
-    agreeing = sum(abs(fit - np.median(fits)) < 1.5 for fit in fits)
-    if agreeing <= len(fits) / 2 or sum(better_scales) > len(fits) / 2:
-        raise ThermalStereoError(
-            "the reprojected LiDAR fits the images at no one offset: check R, t, field_of_view, "
-            "baseline, cloud_columns and cloud_unit in the rig file"
-        )
-    return float(np.median(fits))
+        rivals = [agreement(*edges, scale * pair.disparity, _CONSTANTS) for scale in _WRONG_SCALES]
+        if curve.max() >= max(LEAST_AGREEMENT, np.max(rivals)):
+            fits[name] = float(peak_position(curve) + _CONSTANTS[0])
+    constant = median_low(fits.values()) if fits else 0.0
+    if sum(abs(fit - constant) < 1.5 for fit in fits.values()) <= len(pairs) / 2:
+        raise RegistrationError(pairs)
+    return constant, set(fits)

@@ -24,18 +24,23 @@ def is_ms2(root: Path) -> bool:
 def open_ms2(root: Path) -> Dataset:
     """Return the published split, of the sequences that are here; without one, hold out the end."""
     notes, sequences = [], {}
+    rigs: dict[bytes, StereoRig] = {}  # Sequences with the same calibration share one rig.
     for folder in sorted(path for path in (root / "sync_data").iterdir() if path.is_dir()):
         try:
-            sequences[folder.name] = _sequence(root, folder)
+            rig = StereoRig.load(folder / "calib.npy")
+            rig = rigs.setdefault((folder / "calib.npy").read_bytes(), rig)
+            sequences[folder.name] = _sequence(root, folder, rig)
         except ThermalStereoError as error:
             notes.append(f"{folder.name} is left out: {error}")
     train, test = (
         [sample for name in _listed(root, lists) for sample in sequences.get(name, [])[::stride]]
         for lists, stride in [("train_list.txt", 1), ("test_*_list.txt", _TEST_STRIDE)]
     )
-    if not (train and test):
+    if absent := set(_listed(root, "test_*_list.txt")) - sequences.keys():
+        notes.append(f"Test sequences that are not here: {', '.join(sorted(absent))}")
+    if not test:
         notes.append(
-            "The published training and test sequences are not both here: using a split of our own."
+            "Without a published test sequence, the last eighth of the frames is held out."
         )
         train, test = split([sample for samples in sequences.values() for sample in samples], None)
     return Dataset("ms2", train, test, notes)
@@ -47,8 +52,7 @@ def _listed(root: Path, pattern: str) -> list[str]:
     return " ".join(texts).split()
 
 
-def _sequence(root: Path, folder: Path) -> list[Sample]:
-    rig = StereoRig.load(folder / "calib.npy")
+def _sequence(root: Path, folder: Path, rig: StereoRig) -> list[Sample]:
     depths = root / "proj_depth" / folder.name / "thr" / "depth_filtered"
     return [
         Sample(

@@ -31,14 +31,9 @@ def read_rows(path: Path, columns: Sequence[int] | None = None) -> Iterator[Arra
                 first = _FIRST_ROW.search(piece)
                 if first is None:
                     break
-                # Commas inside numbers that something else separates are decimal commas.
-                decimal_commas = re.search(r"\d,\d", first[0]) and re.search(
-                    r"\d[ \t;]+[-+\d]", first[0]
-                )
-                start, spacing = (
-                    first.start(),
-                    str.maketrans(",;", ". " if decimal_commas else "  "),
-                )
+                start, spacing = first.start(), _spacing(piece[first.start() :][:100_000])
+            if ",," in piece[start:] or ";;" in piece[start:]:
+                raise ThermalStereoError("a row has an empty field: write NaN there")
             text = piece[start:].translate(spacing)
             try:
                 if text.strip():
@@ -48,3 +43,9 @@ def read_rows(path: Path, columns: Sequence[int] | None = None) -> Iterator[Arra
                 raise ThermalStereoError(f"not a whole table of numbers: {fault}") from error
         if spacing is None:
             raise ThermalStereoError("holds no row of three or more numbers")
+
+
+def _spacing(rows: str) -> dict[int, int]:
+    """Return what turns separators into spaces. Commas that others separate are decimal ones."""
+    decimal_commas = "." not in rows and re.search(r"\d[ \t;]+[-+\d]", rows)
+    return str.maketrans(",;", ". " if decimal_commas else "  ")

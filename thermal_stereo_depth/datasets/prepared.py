@@ -50,6 +50,10 @@ def _write_pair(pair: LabelledPair, folder: Path, stem: str) -> None:
         else:  # Resampled images, and those in kelvin, keep their fractions.
             write_picture(image, folder / side / f"{stem}.tif")
     write_array(pair.disparity, folder / "disparity" / f"{stem}.npy")
-    write_picture(
-        label_overlay(pair.left, pair.right, pair.disparity), folder / "overlay" / f"{stem}.png"
-    )
+    write_overlay(pair, folder, stem)
+
+
+def write_overlay(pair: LabelledPair, folder: Path, name: str) -> None:
+    """Draw a pair's labels on both of its images."""
+    picture = label_overlay(pair.left, pair.right, pair.disparity)
+    write_picture(picture, folder / "overlay" / f"{_stem(name)}.png")

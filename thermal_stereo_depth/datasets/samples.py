@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.images import grey_pair, read_image
 
+Item = TypeVar("Item")
 Kind = Literal["cats", "ms2", "folder", "simulated"]
+_NOTES_SHOWN = 80
 _TEST_SHARE = 10 / 80  # The paper's.
 
 
@@ -44,6 +46,13 @@ class Dataset:
     train: list[Sample]
     test: list[Sample]
     notes: list[str] = field(default_factory=list)  # What was left out or repaired, and why.
+    digest: str = ""  # Of the content, once it has been surveyed.
+
+    @property
+    def brief_notes(self) -> list[str]:
+        """As many of the notes as suit a terminal."""
+        rest = len(self.notes) - _NOTES_SHOWN
+        return self.notes[:_NOTES_SHOWN] + [f"... and {rest} more."] * (rest > 0)
 
     @property
     def common_rig(self) -> StereoRig | None:
@@ -66,7 +75,7 @@ def read_pair(left: Path, right: Path, read_labels: Callable[[], Array] | None) 
     return LabelledPair(left_image, right_image, labels, np.zeros(labels.shape, bool))
 
 
-def split(samples: list[Sample], seed: int | None) -> tuple[list[Sample], list[Sample]]:
+def split(samples: list[Item], seed: int | None) -> tuple[list[Item], list[Item]]:
     """Hold out 10 of every 80: by lot, or without a seed the last ones, as a recording needs."""
     count = max(round(len(samples) * _TEST_SHARE), min(len(samples) - 1, 1))
     order = np.arange(len(samples))

@@ -38,7 +38,7 @@ def write_simulated_folder(root: Path, count: int, size: tuple[int, int], seed: 
     rectifier = PairRectifier(rig)
 
     def render(index: int) -> LabelledPair:
-        drive = Drive(rig, 1, seed * count + index)
+        drive = Drive(rig, 1, (seed << 32) + index)
         truth = drive.disparity(0)
         return LabelledPair(*grey_pair(*rectifier(*drive.images(0))), truth, np.isnan(truth))
 
@@ -62,7 +62,7 @@ def write_simulated_cats(root: Path, count: int, size: tuple[int, int], seed: in
         for index in with_progress(range(count), "Simulating"):
             number, category = divmod(index, len(_CATEGORIES))
             folder = partial_root / "OUTDOOR" / _CATEGORIES[category] / f"scene{number + 1}"
-            _write_scene(Drive(rig, 1, seed * count + index), CatsScene(folder))
+            _write_scene(Drive(rig, 1, (seed << 32) + index), CatsScene(folder))
         text = yaml.safe_dump(
             nominal.model_dump(mode="json"), sort_keys=False, default_flow_style=None
         )

@@ -1,5 +1,6 @@
 """One pass over a dataset before it is used: what can be read, what is sound, and its range."""
 
+import hashlib
 import math
 from dataclasses import replace
 from functools import partial
@@ -19,7 +20,7 @@ def survey(dataset: Dataset, bad_labels: BadLabels) -> tuple[Dataset, tuple[int,
     """Return the usable samples, with notes on those not as given, and their label bounds."""
     notes: list[str] = []
     usable: dict[str, Sample] = {}
-    low, high = math.inf, -math.inf
+    low, high, content = math.inf, -math.inf, hashlib.sha256()
     for sample in with_progress([*dataset.train, *dataset.test], "Checking labels"):
         try:
             usable[sample.name], pair, note = _vet(sample, bad_labels)
@@ -27,6 +28,7 @@ def survey(dataset: Dataset, bad_labels: BadLabels) -> tuple[Dataset, tuple[int,
             notes.append(f"{sample.name} is left out: {error}")
             continue
         notes += [f"{sample.name}: {note}"] if note else []
+        content.update(pair.right.tobytes() + np.nan_to_num(pair.disparity).tobytes())
         # A few stray labels must not stretch the search.
         least, most = np.nanpercentile(pair.disparity, [0.05, 99.95])
         low, high = min(low, least), max(high, most)
@@ -36,10 +38,8 @@ def survey(dataset: Dataset, bad_labels: BadLabels) -> tuple[Dataset, tuple[int,
     train, test = (
         [usable[s.name] for s in part if s.name in usable] for part in (dataset.train, dataset.test)
     )
-    return Dataset(dataset.kind, train, test, dataset.notes + notes), (
-        math.floor(low),
-        math.ceil(high),
-    )
+    surveyed = Dataset(dataset.kind, train, test, dataset.notes + notes, content.hexdigest())
+    return surveyed, (math.floor(low), math.ceil(high))
 
 
 def _vet(sample: Sample, bad_labels: BadLabels) -> tuple[Sample, LabelledPair, str]:

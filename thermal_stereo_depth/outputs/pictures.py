@@ -9,7 +9,9 @@ from thermal_stereo_depth.result import DepthResult
 
 def grey_picture(image: Array) -> Array:
     """Stretch a thermal image over the grey scale, ignoring its hottest and coldest pixels."""
-    levels = np.percentile(image[::4, ::4], [1, 99.8])
+    sample = image[::4, ::4]
+    # A black border would take up the whole scale of a 16-bit image.
+    levels = np.percentile(sample[sample != 0] if sample.any() else 0, [1, 99.8])
     return cv2.cvtColor(_stretch(image, *levels), cv2.COLOR_GRAY2BGR)
 
 

@@ -63,6 +63,7 @@ def _spin(make_node: Callable[[], Any], stopping: threading.Event) -> None:
             while not stopping.is_set():
                 executor.spin_once(timeout_sec=0.2)
         finally:
+            executor.shutdown()
             node.destroy_node()
     except ThermalStereoError as error:
         sys.exit(f"error: {error}")

@@ -1,5 +1,6 @@
 """When two frames count as one moment. Times are integer nanoseconds."""
 
+import operator
 from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise
@@ -23,7 +24,7 @@ class CameraTiming:
 
     def __init__(self) -> None:
         self._stamps: deque[int] = deque(maxlen=_HISTORY)
-        self._leads: deque[int] = deque(maxlen=_HISTORY)
+        self._arrivals: deque[int] = deque(maxlen=_HISTORY)
 
     def __len__(self) -> int:
         return len(self._stamps)
@@ -33,10 +34,15 @@ class CameraTiming:
         jumped = bool(self._stamps) and frame.stamp < self._stamps[-1]
         if jumped:
             self._stamps.clear()
-            self._leads.clear()
+            self._arrivals.clear()
         self._stamps.append(frame.stamp)
-        self._leads.append(frame.stamp - frame.arrival)
+        self._arrivals.append(frame.arrival)
         return jumped
+
+    def delivered_around(self, moment: int) -> bool:
+        """Whether a frame arrived within half a period of a moment."""
+        reach = (self.period or 0) // 2
+        return any(abs(arrival - moment) <= reach for arrival in self._arrivals)
 
     @property
     def period(self) -> int | None:
@@ -57,7 +63,7 @@ class CameraTiming:
     @property
     def lead(self) -> int | None:
         """How far the stamps run ahead of the receiver's clock, by the least delayed frame."""
-        return max(self._leads, default=None)
+        return max(map(operator.sub, self._stamps, self._arrivals), default=None)
 
 
 class PairingRules:
@@ -82,11 +88,14 @@ class PairingRules:
         """Whether two frames with like stamps were also taken together.
 
         When two clocks differ by about a period or more, like stamps belong to different moments.
-        The only sign is that one camera's frames always arrive later; one may simply be held up.
+        The sign of it is that one frame waits for the other, having arrived with a different one,
+        or that this keeps happening. A frame that is simply held up shows neither.
         """
-        waited = abs(left.arrival - right.arrival) > self._longest_wait
-        later = self.cameras[right.arrival > left.arrival]
-        return not (waited and len(later) > 1 and self.arrive_apart)
+        first, second = sorted((left, right), key=lambda frame: frame.arrival)
+        if second.arrival - first.arrival <= self._longest_wait:
+            return True
+        other = self.cameras[second is right]
+        return len(other) < 2 or not (other.delivered_around(first.arrival) or self.arrive_apart)
 
     @property
     def arrive_apart(self) -> bool:

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,17 +68,20 @@ class Loop:
         skips, batches = 0, self._batches()
         while state.step < self._steps:
             asked = time.monotonic()
-            pairs = self._next_batch(batches)
+            with self._saving_on_bad_files():
+                pairs = next(batches)
             waiting += time.monotonic() - asked
             skips = 0 if self._step(pairs) else skips + 1
             stepping += time.monotonic() - asked
             if skips == _MOST_SKIPS_IN_A_ROW:
                 raise ThermalStereoError(
                     f"the loss was not finite {skips} times in a row, up to step {state.step}. "
-                    f"{self._output / LAST_NAME} is intact: go on --from it at a lower rate"
+                    f"{self._output / LAST_NAME} is intact: start a new --output "
+                    "--from it, with a lower learning_rate"
                 )
             validating = self._is_validation_due()
-            validation = self._validate() if validating else None
+            with self._saving_on_bad_files():
+                validation = self._validate() if validating else None
             # A full FADNet's checkpoint is 1.7 GB, so the pause between saves follows their cost.
             due = time.monotonic() - saved >= save_seconds * max(1, saving / 3)
             if state.step == self._steps or ((due or validating) and not skips):
@@ -113,9 +117,10 @@ class Loop:
                     ahead.append(pool.submit(read, step + 2 * threads))
                 yield ahead.popleft().result()
 
-    def _next_batch(self, batches: Iterator[list[LabelledPair]]) -> list[LabelledPair]:
+    @contextmanager
+    def _saving_on_bad_files(self) -> Iterator[None]:
         try:
-            return next(batches)
+            yield
         except ThermalStereoError as error:
             self._save(LAST_NAME)
             raise ThermalStereoError(
@@ -160,7 +165,8 @@ class Loop:
             test_epe=mean_epe(estimator, self._test),
         )
         state.history.append(point)
-        if not any(earlier.test_epe < point.test_epe for earlier in state.history):
+        beaten = any(earlier.test_epe < point.test_epe for earlier in state.history)
+        if math.isfinite(point.test_epe) and not beaten:
             self._save(BEST_NAME)
         with SummaryWriter(str(self._output / "tensorboard"), purge_step=state.step) as board:
             for name, value in point:

@@ -72,6 +72,8 @@ def run_training(
     if not (output / LAST_NAME).exists():
         refuse_to_overwrite(output)
     dataset, search = _data(recipe, open_data, origin, bad_labels)
+    if workers.is_leader:
+        yield from dataset.brief_notes
     checkpoint, state = resume_or_start(output, recipe, dataset, search, origin)
     if workers.mean(torch.tensor([state.step])) != [state.step]:
         raise ThermalStereoError(
@@ -82,7 +84,6 @@ def run_training(
         deque(steps, maxlen=0)
         return
 
-    yield from dataset.notes
     pairs = (
         "simulated scenes"
         if open_data is None

@@ -31,7 +31,8 @@ class RunState(BaseModel):
     """All that resuming needs, beside the weights and the optimiser's averages."""
 
     recipe: Recipe
-    data: str  # A digest of the split.
+    data: str  # A digest of the split and its content.
+    origin: str = ""  # A digest of the weights that the run started from, if any.
     step: int = 0
     skipped_steps: int = 0
     history: list[Validation] = []
@@ -44,14 +45,20 @@ def resume_or_start(
 ) -> tuple[Checkpoint, RunState]:
     """Return the run in `output`, or else a new one, from `origin`'s weights if given."""
     names = [[sample.name for sample in part] for part in (dataset.train, dataset.test)]
-    state = RunState(recipe=recipe, data=hashlib.sha256(ascii(names).encode()).hexdigest())
+    state = RunState(
+        recipe=recipe,
+        data=hashlib.sha256((ascii(names) + dataset.digest).encode()).hexdigest(),
+        origin=_digest(origin) if origin else "",
+    )
     if (output / LAST_NAME).exists():
         checkpoint = Checkpoint.load(output / LAST_NAME)
         with blaming(output / LAST_NAME):
             stored = RunState.model_validate_json(checkpoint.run)
         changed = [name for name, value in recipe if value != getattr(stored.recipe, name)]
         if stored.data != state.data or checkpoint.description.search() != search:
-            changed.append("set of usable pairs")
+            changed.append("dataset")
+        if stored.origin != state.origin:
+            changed.append("--from")
         if changed:
             raise ThermalStereoError(
                 f"{output} holds a run with another {', '.join(changed)}: "
@@ -67,3 +74,10 @@ def resume_or_start(
     )
     torch.manual_seed(recipe.seed)
     return Checkpoint(description, origin.network if origin else build_network(description)), state
+
+
+def _digest(checkpoint: Checkpoint) -> str:
+    digest = hashlib.sha256()
+    for weight in checkpoint.network.parameters():
+        digest.update(weight.detach().numpy().tobytes())
+    return digest.hexdigest()
