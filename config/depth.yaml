@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     # These three also change at run time, with `ros2 param set`.
-    confidence_threshold: 0.7  # Higher: fewer pixels, and fewer wrong ones.
+    confidence_threshold: 0.8  # Higher: fewer pixels, and fewer wrong ones.
     min_depth: 0.0             # Metres.
     max_depth: 1000.0
 

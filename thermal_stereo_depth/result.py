@@ -19,7 +19,7 @@ class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     confidence_threshold: float = Field(
-        default=0.7, ge=0.0, le=1.0, description="Pixels with less confidence are invalid."
+        default=0.8, ge=0.0, le=1.0, description="Pixels with less confidence are invalid."
     )
     min_depth: float = Field(
         default=0.0, ge=0.0, le=1e6, description="Nearer pixels are invalid, in metres."

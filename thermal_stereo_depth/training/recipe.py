@@ -47,7 +47,7 @@ class Recipe(BaseModel):
     simulated_epoch: PositiveInt = 1000
     vertical_error: Annotated[
         tuple[Annotated[float, Field(ge=0, le=3)], ...], _ONE_OR_MORE, Field(min_length=1)
-    ] = (0.7,)
+    ] = (1.0,)
     scene_pool: PositiveInt = 200
     crops_per_scene: PositiveInt = 12
     seed: NonNegativeInt = Field(default=0, lt=2**31)
