@@ -1,11 +1,10 @@
 """Times the projection of one scan, and of a 10-million-point text cloud."""
 
 import io
-import resource
 import statistics
 import tempfile
-import time
 import timeit
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +14,6 @@ from thermal_stereo_depth.geometry.lidar import lidar_disparity
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 SCAN_POINTS, CLOUD_POINTS = 130_000, 10_000_000
-
-
-def peak_megabytes() -> int:
-    """Return the most memory that this process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
 
 
 def main() -> None:
@@ -35,12 +29,15 @@ def main() -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".asc") as file:
         file.writelines([text.getvalue()] * (CLOUD_POINTS // 100_000))
         file.flush()
-        before, start = peak_megabytes(), time.perf_counter()
-        lidar_disparity(read_rows(Path(file.name)), drive.rig)
-        print(
-            f"cloud of {CLOUD_POINTS:,} points: {time.perf_counter() - start:.1f} s, "
-            f"peak memory {before} MB before and {peak_megabytes()} MB after"
-        )
+
+        def load() -> None:
+            lidar_disparity(read_rows(Path(file.name)), drive.rig)
+
+        duration = timeit.timeit(load, number=1)
+        tracemalloc.start()
+        load()
+        peak = tracemalloc.get_traced_memory()[1] >> 20
+        print(f"cloud of {CLOUD_POINTS:,} points: {duration:.1f} s, at most {peak} MB at a time")
 
 
 if __name__ == "__main__":

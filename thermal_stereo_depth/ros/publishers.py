@@ -68,11 +68,11 @@ class ResultPublishers:
         if is_identity(rotation):
             return Header(stamp=raw.stamp, frame_id=frame)
         header = Header(stamp=raw.stamp, frame_id=f"{frame}_rect")
-        # A homography is no rotation, and its rig has no points to place.
-        if is_rotation(rotation) and self._announced != (rig, frame):
-            transform = messages.rotation_message(rotation.T, raw.stamp, frame, header.frame_id)
-            self._transforms.publish(TFMessage(transforms=[transform]))
+        if self._announced != (rig, frame):
             self._announced = rig, frame
+            if is_rotation(rotation):  # A homography is none, and its rig has no points to place.
+                transform = messages.rotation_message(rotation.T, raw.stamp, frame, header.frame_id)
+                self._transforms.publish(TFMessage(transforms=[transform]))
         return header
 
     def publish(

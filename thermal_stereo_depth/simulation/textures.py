@@ -40,9 +40,10 @@ def _atlas() -> Array:
     filters = np.exp(-2 * (np.pi * sigmas * frequency) ** 2)
     rows = []
     for tile in tiles:
-        levels = np.fft.irfft2(np.fft.rfft2((tile - tile.mean()) / tile.std()) * filters)
+        spectrum = np.fft.rfft2((tile - tile.mean()) / tile.std())
+        levels = np.fft.irfft2(spectrum * filters).astype(np.float32)
         rows.append(np.hstack(list(np.pad(levels, ((0, 0), (0, 1), (0, 1)), mode="wrap"))))
-    return np.vstack(rows).astype(np.float32)
+    return np.vstack(rows)
 
 
 def _fractal(rng: np.random.Generator, exponent: float, stretch: float = 1.0) -> Array:

@@ -102,12 +102,14 @@ class Health:
         if seconds < _GRACE_SECONDS and not all(counts):
             return Level.OK, "Waiting for frames."
         if recent[PAIRS] <= max(counts) // 2:
-            return (Level.WARN if recent[PAIRS] else Level.ERROR), (
+            sentences = [
                 f"{recent[PAIRS]} pairs in {seconds:.0f} s, from {counts[0]} frames on "
-                f"{sources[0].topic} and {counts[1]} on {sources[1].topic}. "
-                f"{self._skew_advice(counts)} "
-                f"Image topics that exist: {', '.join(image_topics) or 'none'}. {loss}"
-            ).strip()
+                f"{sources[0].topic} and {counts[1]} on {sources[1].topic}.",
+                loss,
+                self._skew_advice(counts),
+                f"Image topics that exist: {', '.join(image_topics) or 'none'}.",
+            ]
+            return Level.WARN if recent[PAIRS] else Level.ERROR, " ".join(filter(None, sentences))
         if recent[UNCALIBRATED] >= recent[PAIRS]:
             return Level.ERROR, (
                 f"No calibration yet: publish {sources[0].info_topic} and {sources[1].info_topic}, "
@@ -146,6 +148,6 @@ class Health:
                 return (
                     f"Frames from the best-effort publisher of {source.topic} are probably lost in "
                     "transport: make it reliable, or on Fast DDS start the driver with "
-                    f"FASTRTPS_DEFAULT_PROFILES_FILE={self._transport_profile}"
+                    f"FASTRTPS_DEFAULT_PROFILES_FILE={self._transport_profile} set."
                 )
         return ""
