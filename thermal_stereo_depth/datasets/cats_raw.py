@@ -108,15 +108,17 @@ def _reproject(scene: CatsScene, nominal: NominalRig, rig: StereoRig) -> Array:
 
 def _fit_constant(pairs: dict[str, LabelledPair]) -> tuple[float, set[str]]:
     """Return the offset that fits most scenes, and the scenes that fit some offset."""
-    fits = {}
+    fits, misscaled = {}, 0
     for name, pair in with_progress(pairs.items(), "Fitting"):
         edges = edges_of(pair.left), edges_of(pair.right)
         curve = agreement(*edges, pair.disparity, _CONSTANTS)
         # Labels of the wrong scale fit somewhere too, since the ground passes through every depth.
         rivals = [agreement(*edges, scale * pair.disparity, _CONSTANTS) for scale in _WRONG_SCALES]
-        if curve.max() >= max(LEAST_AGREEMENT, np.max(rivals)):
+        misscaled += np.max(rivals) > curve.max()
+        if curve.max() >= max(LEAST_AGREEMENT, 0.9 * np.max(rivals)):
             fits[name] = float(peak_position(curve) + _CONSTANTS[0])
     constant = median_low(fits.values()) if fits else 0.0
-    if sum(abs(fit - constant) < 1.5 for fit in fits.values()) <= len(pairs) / 2:
+    agreeing = sum(abs(fit - constant) < 1.5 for fit in fits.values())
+    if agreeing <= len(pairs) / 2 or misscaled > len(pairs) / 2:
         raise RegistrationError(pairs)
     return constant, set(fits)
