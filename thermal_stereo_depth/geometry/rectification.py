@@ -100,7 +100,8 @@ def check_separation(right_position: Array) -> None:
 
 def _shared_view(cameras: list[tuple[Camera, Array]]) -> Camera:
     """Return the widest pinhole, of the left camera's size, within both cameras' edges."""
-    lows, highs = [np.full(2, -_WIDEST_TANGENT)], [np.full(2, _WIDEST_TANGENT)]
+    lows: list[Array] = [np.full(2, -_WIDEST_TANGENT)]
+    highs: list[Array] = [np.full(2, _WIDEST_TANGENT)]
     for camera, rotation in cameras:
         (width, height), (cx, cy) = camera.size, camera.matrix[:2, 2]
         pixels = np.array([[0, cy], [cx, 0], [width - 1, cy], [cx, height - 1]])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.geometry.poses import rotation_from_vector
 from thermal_stereo_depth.simulation.raycast import Scene
 from thermal_stereo_depth.simulation.solids import Shape, Solid, Surface
@@ -107,7 +108,7 @@ def _solid(shape: Shape, centre: ArrayLike, half_size: ArrayLike, surface: Surfa
     return Solid(shape, np.array(centre, float), np.array(half_size, float), surface)
 
 
-def _sunlight(rng: Generator) -> np.ndarray:
+def _sunlight(rng: Generator) -> Array:
     return rng.normal(0, log_uniform(rng, 0.2, 2.0), 3)
 
 

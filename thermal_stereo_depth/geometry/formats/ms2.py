@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.camera import Camera
 from thermal_stereo_depth.geometry.formats.schema import Calibration, Matrix3x3, Schema, Vector3
@@ -58,7 +59,7 @@ def read_ms2(content: bytes) -> Calibration:
     return left, right, rectification_from_pose(left, right, pose)
 
 
-def _rebuild(array: _Recorded) -> np.ndarray:
+def _rebuild(array: _Recorded) -> Array:
     _, shape, dtype, is_fortran, data = array.state
     values = np.frombuffer(data, dtype.state[1] + dtype.arguments[0])
     return values.reshape(shape, order="F" if is_fortran else "C")

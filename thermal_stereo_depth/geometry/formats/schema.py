@@ -44,11 +44,11 @@ def _lens(name: object) -> str:
 
 
 _AS_LISTS = PlainSerializer(np.ndarray.tolist)
-Numbers = Annotated[np.ndarray, BeforeValidator(partial(_array, (-1,))), _AS_LISTS]
-Vector3 = Annotated[np.ndarray, BeforeValidator(partial(_array, (3,))), _AS_LISTS]
-Matrix3x3 = Annotated[np.ndarray, BeforeValidator(partial(_array, (3, 3))), _AS_LISTS]
-Matrix3x4 = Annotated[np.ndarray, BeforeValidator(partial(_array, (3, 4))), _AS_LISTS]
-Matrix4x4 = Annotated[np.ndarray, BeforeValidator(partial(_array, (4, 4))), _AS_LISTS]
+Numbers = Annotated[Array, BeforeValidator(partial(_array, (-1,))), _AS_LISTS]
+Vector3 = Annotated[Array, BeforeValidator(partial(_array, (3,))), _AS_LISTS]
+Matrix3x3 = Annotated[Array, BeforeValidator(partial(_array, (3, 3))), _AS_LISTS]
+Matrix3x4 = Annotated[Array, BeforeValidator(partial(_array, (3, 4))), _AS_LISTS]
+Matrix4x4 = Annotated[Array, BeforeValidator(partial(_array, (4, 4))), _AS_LISTS]
 LensName = Annotated[Lens, BeforeValidator(_lens)]
 
 Calibration = tuple[Camera, Camera, Rectification]  # Left, right, and how to rectify them.
