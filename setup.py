@@ -27,7 +27,7 @@ setup(
         "matplotlib>=3.5",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
-        "openvino>=2025.4",
+        "openvino>=2026.4",
         "pydantic>=2.7",
         "pyyaml",
         "rich",

@@ -88,15 +88,16 @@ class EncoderDecoder(nn.Module):
 
     def forward(self, eighth: Tensor, quarter: Tensor, half: Tensor, left: Tensor) -> list[Tensor]:
         """Return seven disparities in full-size pixels, finest first."""
-        features = self.entry(eighth)
-        skips = [left, half, quarter]
-        for encode in self.encoder:
-            skips.append(features)
-            features = encode(features)
+        # Spelt out, since older OpenVINO releases cannot convert a list that grows.
+        eighth = self.entry(eighth)
+        sixteenth = self.encoder[0](eighth)
+        thirty_second = self.encoder[1](sixteenth)
+        features = self.encoder[2](thirty_second)
+        skips = [thirty_second, sixteenth, eighth, quarter, half, left]
         disparity = self.head(features)
         disparities = [disparity]
         for stage, decode in enumerate(self.decoder):
-            features, disparity = decode(features, disparity, skips[5 - stage])
+            features, disparity = decode(features, disparity, skips[stage])
             disparities = [disparity] + disparities  # noqa: RUF005 (TorchScript cannot unpack)
         return disparities
 
