@@ -1,8 +1,7 @@
 """Tables of numbers in text files, such as CATS's labels and point clouds, read piece by piece."""
 
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ _FIRST_ROW = re.compile(
 )
 
 
-def read_rows(path: Path, columns: Sequence[int] | None = None) -> Iterator[Array]:
+def read_rows(path: Path, columns: tuple[int, ...] | None = None) -> Iterator[Array]:
     """Yield float64 pieces of a table. Titles, headers and counts above it are passed over."""
     with blaming(path), path.open(encoding="utf-8-sig", errors="replace") as file:
         pieces = iter(lambda: file.read(_PIECE) + file.readline(_PIECE), "")
@@ -37,7 +36,7 @@ def read_rows(path: Path, columns: Sequence[int] | None = None) -> Iterator[Arra
             text = piece[start:].translate(spacing)
             try:
                 if text.strip():
-                    yield np.loadtxt(io.StringIO(text), usecols=columns, ndmin=2)
+                    yield np.loadtxt(text.splitlines(), usecols=columns, ndmin=2)
             except ValueError as error:
                 fault = re.split(r" at row|;", str(error))[0]
                 raise ThermalStereoError(f"not a whole table of numbers: {fault}") from error

@@ -61,7 +61,7 @@ class Solid:
 
     def local_points(self, points: Array) -> Array:
         """Return 3xN world points in the solid's frame, in metres."""
-        offsets = points - self.centre[:, None].astype(np.float32)
+        offsets: Array = points - self.centre[:, None].astype(np.float32)
         return self.rotation.T.astype(np.float32) @ offsets
 
     def local_normals(self, local_points: Array) -> Array:
