@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ def read_rows(path: Path, columns: tuple[int, ...] | None = None) -> Iterator[Ar
         pieces = iter(lambda: file.read(_PIECE) + file.readline(_PIECE), "")
         count = path.stat().st_size // _PIECE + 1
         spacing = None
+        usecols: Any = columns  # NumPy 1's stubs leave out None.
         for piece in with_progress(pieces, path.name, count) if count > 2 else pieces:
             start = 0
             if spacing is None:
@@ -36,7 +38,7 @@ def read_rows(path: Path, columns: tuple[int, ...] | None = None) -> Iterator[Ar
             text = piece[start:].translate(spacing)
             try:
                 if text.strip():
-                    yield np.loadtxt(text.splitlines(), usecols=columns, ndmin=2)
+                    yield np.loadtxt(text.splitlines(), usecols=usecols, ndmin=2)
             except ValueError as error:
                 fault = re.split(r" at row|;", str(error))[0]
                 raise ThermalStereoError(f"not a whole table of numbers: {fault}") from error
