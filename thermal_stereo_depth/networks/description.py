@@ -12,6 +12,7 @@ NetworkName = Literal["embernet", "fadnet", "psmnet"]
 
 FORMAT_VERSION = 1
 MIN_RANGE, MAX_RANGE = 16, 512
+_MARGIN = 4  # Pixels that a search goes beyond the labels, on either side.
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,13 @@ class Search:
 
     start: int
     span: int
+
+    @classmethod
+    def around(cls, low: int, high: int, start: int | None = None) -> "Search":
+        """Return a search that holds two bounds; by default from zero, unless they are signed."""
+        if start is None:
+            start = low - _MARGIN if low < 0 else 0
+        return cls(start, high + _MARGIN - start)
 
     @property
     def stop(self) -> int:
@@ -70,8 +78,8 @@ class ModelDescription(BaseModel):
         own = self.search()
         if own.start <= low and high <= own.stop:
             return own
-        start = max(low - 4, -MAX_RANGE) if low < 0 else 0
-        return self.search(start, min(max(own.span, high + 4 - start), self._longest_span))
+        needed = Search.around(max(low, _MARGIN - MAX_RANGE), high)
+        return self.search(needed.start, min(max(own.span, needed.span), self._longest_span))
 
     @property
     def _longest_span(self) -> int:

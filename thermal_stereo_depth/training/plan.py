@@ -14,7 +14,6 @@ from thermal_stereo_depth.networks.interface import StereoNetwork
 from thermal_stereo_depth.training.recipe import Recipe
 
 SIMULATED_BOUNDS = (0, 188)  # With its margin, the range of the paper's networks.
-_MARGIN = 4  # Pixels beyond the labels, on either side.
 _SIMULATED_SAMPLES = 12
 
 
@@ -43,12 +42,9 @@ def check_recipe(recipe: Recipe, origin: ModelDescription | None, workers: int) 
 def plan_search(recipe: Recipe, bounds: tuple[int, int], origin: ModelDescription | None) -> Search:
     """Return the recipe's search, or one that holds the labels and is as long as `origin`'s."""
     low, high = bounds
-    start = recipe.min_disparity
-    if start is None:
-        start = low - _MARGIN if low < 0 else 0
-    span = recipe.disparity_range or max(
-        high + _MARGIN - start, origin.disparity_range if origin else 1
-    )
+    needed = Search.around(low, high, recipe.min_disparity)
+    start = needed.start
+    span = recipe.disparity_range or max(needed.span, origin.disparity_range if origin else 1)
     is_fadnet = recipe.network == "fadnet"
     multiple = 16 if is_fadnet else _blueprint(recipe).size_multiple
     span = -(-span // multiple) * multiple

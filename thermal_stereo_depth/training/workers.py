@@ -36,10 +36,6 @@ class Workers:
             distributed.all_reduce(values)
         return (values / self.count).tolist()
 
-    def meet(self) -> None:
-        """Wait for the others."""
-        self.mean(torch.zeros(1))
-
 
 @contextmanager
 def joining_workers(device: torch.device) -> Iterator[Workers]:
