@@ -25,21 +25,25 @@ setup(
     install_requires=[
         "jinja2",
         "matplotlib>=3.5",
+        "mcap>=1.2",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "openvino>=2026.4",
         "pydantic>=2.7",
         "pyyaml",
         "rich",
+        "rosbags>=0.11",
         "safetensors>=0.4",
         "tensorboard",
         "torch>=2.13",
         "typer>=0.16",
+        "zstandard",
     ],
     entry_points={
         "console_scripts": [
             f"thermal-stereo = {NAME}.cli.main:main",
             f"train_cats = {NAME}.cli.main:train_cats",
+            f"evaluate_bag = {NAME}.cli.main:evaluate_bag",
             f"depth_node = {NAME}.ros.executables:depth_node",
             f"replay = {NAME}.ros.executables:replay",
         ]

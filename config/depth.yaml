@@ -17,5 +17,7 @@
     max_skew: 0.006            # Seconds between the stamps of a pair. Raise for unsynchronised cameras.
     right_stamp_offset: 0.0    # Seconds by which the right stamps are known to be late.
     max_wait: 0.01             # Seconds by which one camera's frames may steadily arrive late.
+    max_lidar_gap: 0.02        # Seconds between a pair and the scan that it is scored against.
+    lidar_stamp_offset: 0.0    # Seconds by which the LiDAR's stamps are known to be late.
 
     points_stride: 2           # 1 gives a point for every pixel, and a 5 MB cloud at 640x512.

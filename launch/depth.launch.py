@@ -1,4 +1,4 @@
-"""Starts the depth node, and on request the simulated drive and RViz."""
+"""Starts the depth node, and on request a bag, the simulated drive and RViz."""
 
 import os
 from pathlib import Path
@@ -15,17 +15,21 @@ from launch import LaunchContext, LaunchDescription
 PACKAGE = "thermal_stereo_depth"
 CONFIG = Path(get_package_share_directory(PACKAGE), "config")
 PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+INPUTS = {"left": "left/image_raw", "right": "right/image_raw", "lidar": "lidar/points"}
 
 ARGUMENTS = {
-    "left": ("left/image_raw", "The left image topic; compressed if it ends in /compressed."),
-    "right": ("right/image_raw", "The right image topic."),
+    "left": ("", "The left image topic. Empty: left/image_raw, or the one found in a bag."),
+    "right": ("", "The right image topic. Either is compressed if it ends in /compressed."),
+    "lidar": ("", "A PointCloud2 topic to check the depth against. For a bag, also none."),
     "calibration": ("", "A calibration file, or LEFT,RIGHT. Empty: use camera_info."),
     "model": ("", "A model file. Empty: the bundled EmberNet."),
     "device": ("", "auto (the default), cuda, cuda:N, cpu, openvino or torchscript."),
     "namespace": ("", "The namespace of the node and its topics."),
     "params_file": (str(CONFIG / "depth.yaml"), "Parameters; the arguments above win over it."),
     "use_sim_time": ("false", "Follow /clock."),
-    "demo": ("false", "Play a simulated drive into the node."),
+    "bag": ("", "Play a ROS 2 or ROS 1 bag into the node, with simulated time."),
+    "loop": ("false", "Play the bag over and over."),
+    "demo": ("false", "Play a simulated drive into the node, over and over."),
     "rviz": ("false", "Open RViz."),
 }
 
@@ -35,13 +39,15 @@ def start_nodes(context: LaunchContext) -> list[Node]:
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
     if not Path(given["params_file"]).expanduser().is_file():
         raise FileNotFoundError(f"params_file {given['params_file']} does not exist")
-    overrides = {
-        name: ParameterValue(given[name], value_type=str)
-        for name in ("calibration", "model", "device")
-        if given[name]
-    }
-    if IfCondition(given["use_sim_time"]).evaluate(context):
-        overrides["use_sim_time"] = True
+
+    def is_on(name: str) -> bool:
+        return IfCondition(given[name]).evaluate(context)
+
+    def texts(*names: str) -> dict[str, ParameterValue]:
+        return {name: ParameterValue(given[name], value_type=str) for name in names if given[name]}
+
+    is_replay = bool(given["bag"]) or is_on("demo")
+    clock = {"use_sim_time": True} if is_replay or is_on("use_sim_time") else {}
     has_profile = any(os.environ.get(variable) for variable in PROFILE_VARIABLES)
     shared = {
         "namespace": given["namespace"],
@@ -50,25 +56,38 @@ def start_nodes(context: LaunchContext) -> list[Node]:
         if has_profile
         else {PROFILE_VARIABLES[0]: str(CONFIG / "fastdds_shm.xml")},
     }
-    cameras = [("left/image_raw", given["left"]), ("right/image_raw", given["right"])]
-    return [
+    # In a replay the topics are the bag's, which the player sends on under the node's own names.
+    remappings = [(topic, given[name]) for name, topic in INPUTS.items() if given[name]]
+    nodes = [
         Node(
             package=PACKAGE,
             executable="depth_node",
-            parameters=[Path(given["params_file"]).expanduser(), overrides],
-            remappings=cameras,
+            parameters=[
+                Path(given["params_file"]).expanduser(),
+                texts("calibration", "model", "device") | clock,
+            ],
+            remappings=[] if is_replay else remappings,
             on_exit=Shutdown(),
             **shared,
-        ),
-        Node(package=PACKAGE, executable="replay", condition=IfCondition(given["demo"]), **shared),
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            arguments=["-d", str(CONFIG / "depth.rviz")],
-            condition=IfCondition(given["rviz"]),
-            **shared,
-        ),
+        )
     ]
+    if is_replay:
+        playing = texts("bag", *INPUTS) | {"loop": is_on("loop") or is_on("demo")}
+        nodes.append(
+            Node(
+                package=PACKAGE,
+                executable="replay",
+                parameters=[playing],
+                on_exit=Shutdown(),
+                **shared,
+            )
+        )
+    if is_on("rviz"):
+        view = ["-d", str(CONFIG / "depth.rviz")]
+        nodes.append(
+            Node(package="rviz2", executable="rviz2", arguments=view, parameters=[clock], **shared)
+        )
+    return nodes
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -21,7 +21,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from stereo_msgs.msg import DisparityImage
 
 from thermal_stereo_depth.ros.diagnostics import transport_profile
-from thermal_stereo_depth.ros.messages import camera_info_messages, image_message
+from thermal_stereo_depth.ros.messages import MESSAGES
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 OUTPUTS = {"disparity": DisparityImage, "depth/image": Image, "points2": PointCloud2}
@@ -33,10 +33,10 @@ class Robot(Node):
     def __init__(self, rate: float) -> None:
         super().__init__("robot")
         drive = Drive(simulated_rig(), frames=4)
-        self._infos = camera_info_messages(drive.rig)
+        header = MESSAGES.header(0, "left_camera")
+        self._infos = MESSAGES.camera_infos(drive.rig, header, header)
         pairs = [drive.images(frame) for frame in range(drive.frames)]
-        header = self._infos[0].header
-        self._pairs = itertools.cycle([[image_message(v, header) for v in pair] for pair in pairs])
+        self._pairs = itertools.cycle([[MESSAGES.image(v, header) for v in pair] for pair in pairs])
         self._topics = [
             self.create_publisher(kind, f"{side}/{name}", 5)
             for kind, name in [(CameraInfo, "camera_info"), (Image, "image_raw")]

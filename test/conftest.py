@@ -3,6 +3,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from recordings import write_bag
 from synthetic import small_checkpoint
 
 import pytest
@@ -10,8 +11,10 @@ import torch
 from hypothesis import settings
 
 from thermal_stereo_depth.cli.main import main
+from thermal_stereo_depth.datasets.simulated_bag import drive_records
 from thermal_stereo_depth.datasets.simulated_layouts import write_simulated_cats
 from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -61,6 +64,22 @@ def cats(tmp_path_factory):
 @pytest.fixture
 def own_cats(cats, tmp_path):
     return shutil.copytree(cats, tmp_path / "CATS_Release")
+
+
+@pytest.fixture(scope="session")
+def drive():
+    return Drive(simulated_rig((320, 256)), frames=6)
+
+
+@pytest.fixture(scope="session")
+def records(drive):
+    """The drive's messages: /tf_static, and per frame two camera_info, two images and a scan."""
+    return tuple(drive_records(drive))
+
+
+@pytest.fixture(scope="session")
+def drive_bag(records, tmp_path_factory):
+    return write_bag(tmp_path_factory.mktemp("bags") / "drive", records)
 
 
 @pytest.fixture

@@ -95,8 +95,9 @@ def test_one_bad_image_does_not_stop_the_rest(run, recording):
 
 
 def test_demo(run, tmp_path):
-    printed = run("demo --frames 2 --output out")
-    assert float(re.search(r"Error: +([\d.]+) px", printed)[1]) < 1
+    printed = run("demo --frames 1 --output out")
+    assert float(re.search(r"model is off by ([\d.]+) px", printed)[1]) < 1
+    assert "Model beside SGBM" in (tmp_path / printed.split()[-1]).read_text()
     assert cv2.imread("out/demo.png").shape == (512, 1920, 3)
     points = read_ply(tmp_path / "out" / "points.ply")
     assert np.median(points[points[:, 2] < 6, 1]) == pytest.approx(1.35, abs=0.15), "the road"

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+from recordings import kitti
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,11 +9,10 @@ from hypothesis import strategies as st
 
 from thermal_stereo_depth.alignment.label_check import check_labels
 from thermal_stereo_depth.alignment.rigs import shifted_rig
-from thermal_stereo_depth.geometry.camera import Camera
 from thermal_stereo_depth.geometry.formats.nominal_rig import LidarPose, camera_from_field_of_view
 from thermal_stereo_depth.geometry.lidar import lidar_disparity, project_points
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
-from thermal_stereo_depth.images import grey_pair, read_image
+from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.simulation.drive import OPTICAL_FROM_BODY, Drive, simulated_rig
 
 vectors = st.tuples(*[st.floats(-1, 1)] * 3)
@@ -64,20 +65,11 @@ def test_pieces_and_missing_returns_change_nothing():
 
 
 def test_a_real_scan_agrees_with_its_images(data):
-    folder = data / "kitti_lidar"
-    lines = [line.split(":") for line in (folder / "calib.txt").read_text().splitlines() if line]
-    values = {name: np.array(numbers.split(), float).reshape(3, -1) for name, numbers in lines}
-    left, right = grey_pair(read_image(folder / "left.png"), read_image(folder / "right.png"))
-    matrix, pose = values["P2"][:, :3], values["R0_rect"] @ values["Tr_velo_to_cam"]
-    pose = rigid_pose(pose[:, :3], pose[:, 3] + np.linalg.solve(matrix, values["P2"][:, 3]))
-    rig = replace(
-        shifted_rig(Camera(left.shape[::-1], matrix), (0, 0), 0.533), left_from_lidar=pose
-    )
-    points = np.fromfile(folder / "lidar.bin", np.float32).reshape(-1, 4)[:, :3]
+    left, right, points, rig = kitti(data)
 
     every, labels = project_points([points], rig), lidar_disparity([points], rig)
     assert (every > 0).sum() == pytest.approx(17_800, rel=0.01)
     assert np.median(rig.focal_length * 0.533 / every[every > 0]) == pytest.approx(12.5, abs=0.2)
     road = np.s_[260:, 300:700]
     assert np.isfinite(labels[road]).sum() > 0.97 * (every[road] > 0).sum()
-    assert check_labels(left, right, labels).verdict == "sound"
+    assert check_labels(*grey_pair(left, right), labels).verdict == "sound"

@@ -165,7 +165,8 @@ class Bench:
 
     def listen(self, *topics):
         for topic in topics:
-            self.node.create_subscription(OUTPUTS[topic], topic, self.received[topic].append, 100)
+            kind = DisparityImage if topic == "lidar/disparity" else OUTPUTS[topic]
+            self.node.create_subscription(kind, topic, self.received[topic].append, 100)
 
     def plug_in(self, qos=20, kind=Image, topic="{}/image_raw"):
         """Start the camera drivers, or restart them, and wait for the node to subscribe."""
@@ -217,11 +218,12 @@ class Bench:
             got.clear()
         return self.wait_for(answers, lambda: stamps.append(self.send(messages, None, right_late)))
 
-    def status(self, containing="", meanwhile=None):
-        """Wait for a new diagnostic whose message holds some text."""
+    def status(self, containing="", meanwhile=None, of="depth_node"):
+        """Wait for a new diagnostic of the node, or its `lidar`, that holds some text."""
         self._statuses.clear()
         return self.wait_for(
-            lambda: [s for s in self._statuses if containing in s.message], meanwhile
+            lambda: [s for s in self._statuses if s.name.endswith(of) and containing in s.message],
+            meanwhile,
         )[0]
 
     def count(self, name):

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from thermal_stereo_depth.streams.health import PAIRS, Health, Level, Source
 from thermal_stereo_depth.streams.newest import Newest
 from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
+from thermal_stereo_depth.streams.timing import Timing
 
 
 def rules_after(frames, rate, max_skew=0.006):
-    rules = PairingRules(max_skew=max_skew, right_stamp_offset=0, max_wait=0.15)
+    rules = PairingRules(Timing(max_skew=max_skew, max_wait=0.15))
     for frame in frames:
         for camera in rules.cameras:
             camera.add(Frame(None, frame * SECOND // rate, 0))

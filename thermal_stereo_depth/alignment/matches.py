@@ -1,4 +1,4 @@
-"""Sparse matches between unrectified thermal images."""
+"""Sparse matches between thermal images that are not, or not quite, rectified."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from thermal_stereo_depth.networks.normalisation import normalise_contrast
 
 _RADIUS = 10  # Of a patch.
 _CORNERS = 400
+_DRIFT_CORNERS, _DRIFT_REACH, _LEAST_OFFSETS = 80, (12, 12), 8
 _LEAST_CORRELATION, _LEAST_LEAD = 0.8, 0.06
 
 
@@ -36,21 +37,36 @@ def pooled_matches(pairs: Iterable[tuple[Array, Array]]) -> Matches:
     """Match each pair of one rig. One thermal pair seldom has enough texture on its own."""
     found, sizes = [], set()
     for pair in pairs:
-        left, right = (
-            cv2.GaussianBlur(normalise_contrast(v), (0, 0), 1.2) for v in grey_pair(*pair)
-        )
+        left, right = map(_smoothed, grey_pair(*pair))
         sizes.add((left.shape[1], left.shape[0]))
         if len(sizes) > 1:
             named = " and ".join(f"{width}x{height}" for width, height in sorted(sizes))
             raise ThermalStereoError(f"the pairs differ in size, {named}: give those of one rig")
-        corners = cv2.goodFeaturesToTrack(left, _CORNERS, 0.02, _RADIUS, blockSize=9)
-        for x, y in [] if corners is None else corners.reshape(-1, 2).astype(int):
-            there = _find_patch(left, right, x, y)
-            back = None if there is None else _find_patch(right, left, *np.rint(there).astype(int))
-            if there is not None and back is not None and np.abs(back - (x, y)).max() < 1.5:
-                found.append([x, y, *there])
+        reach = left.shape[1] // 3, left.shape[0] // 10
+        for corner in _corners(left, _CORNERS):
+            there = _find_patch(left, right, corner, corner, reach)
+            if there is not None:
+                spot = np.rint(there).astype(int)
+                back = _find_patch(right, left, spot, spot, reach)
+                if back is not None and np.abs(back - corner).max() < 1.5:
+                    found.append([*corner, *there])
     table = np.array(found, np.float64).reshape(-1, 4)
     return Matches(table[:, :2], table[:, 2:], sizes.pop())
+
+
+def vertical_offset(left: Array, right: Array, disparity: Array) -> float:
+    """Return how far below the left rows the right ones lie in a rectified pair; NaN if unclear.
+
+    It is cheap, since `disparity` says roughly where to look.
+    """
+    left, right = _smoothed(left), _smoothed(right)
+    offsets = []
+    for corner in _corners(left, _DRIFT_CORNERS):
+        expected = corner - (round(float(disparity[corner[1], corner[0]])), 0)
+        there = _find_patch(left, right, corner, expected, _DRIFT_REACH)
+        if there is not None:
+            offsets.append(there[1] - corner[1])
+    return float(np.median(offsets)) if len(offsets) >= _LEAST_OFFSETS else float("nan")
 
 
 def peak_position(scores: Array) -> float:
@@ -62,13 +78,26 @@ def peak_position(scores: Array) -> float:
     return best + float((after - before) / (2 * (2 * at - before - after)))
 
 
-def _find_patch(source: Array, target: Array, x: int, y: int) -> Array | None:
-    """Return where the patch around (x, y) lies in the target, if that is beyond doubt."""
+def _smoothed(image: Array) -> Array:
+    return cv2.GaussianBlur(normalise_contrast(image), (0, 0), 1.2)
+
+
+def _corners(image: Array, most: int) -> Array:
+    corners = cv2.goodFeaturesToTrack(image, most, 0.02, _RADIUS, blockSize=9)
+    return np.reshape([] if corners is None else corners, (-1, 2)).astype(int)
+
+
+def _find_patch(
+    source: Array, target: Array, spot: Array, expected: Array, reach: tuple[int, int]
+) -> Array | None:
+    """Return where the patch around a spot lies in the target, if that is beyond doubt."""
     height, width = source.shape
-    if not (_RADIUS <= x < width - _RADIUS and _RADIUS <= y < height - _RADIUS):
-        return None
+    for x, y in spot, expected:
+        if not (_RADIUS <= x < width - _RADIUS and _RADIUS <= y < height - _RADIUS):
+            return None
+    x, y = spot
     patch = source[y - _RADIUS : y + _RADIUS + 1, x - _RADIUS : x + _RADIUS + 1]
-    across, down = width // 3 + _RADIUS, height // 10 + _RADIUS
+    (x, y), across, down = expected, reach[0] + _RADIUS, reach[1] + _RADIUS
     x0, y0 = max(x - across, 0), max(y - down, 0)
     area = target[y0 : y + down + 1, x0 : x + across + 1]
     scores = cv2.matchTemplate(area, patch, cv2.TM_CCOEFF_NORMED)

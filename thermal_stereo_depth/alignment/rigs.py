@@ -81,10 +81,9 @@ def rectified_offsets(rig: StereoRig, matches: Matches) -> Array:
 
 def _anchored(rig: StereoRig, matches: Matches, farthest: float) -> StereoRig:
     """Place infinity so that the deepest match comes out at its known distance."""
-    assert rig.baseline is not None
     disparity, vertical = rectified_offsets(rig, matches).T
     deepest = deepest_disparity(disparity[np.abs(vertical) < AGREEMENT])
-    return rig.with_infinity_at(deepest - rig.focal_length * rig.baseline / farthest)
+    return rig.with_infinity_at(deepest - rig.disparity_at_one_metre / farthest)
 
 
 def _nominal_camera(size: tuple[int, int]) -> Camera:

@@ -1,6 +1,5 @@
 """`thermal-stereo demo`."""
 
-import statistics
 import time
 from pathlib import Path
 from typing import Annotated
@@ -19,37 +18,34 @@ def demo(
     model: options.ModelFile = None,
     device: options.Device = "auto",
 ) -> None:
-    """Run on a simulated drive, print rate and error, and leave a picture and a point cloud."""
+    """Record a simulated drive as a bag, score it against its LiDAR, and write the report."""
     from thermal_stereo_depth import DepthEstimator
-    from thermal_stereo_depth.evaluation.metrics import disparity_metrics, mean_over_frames
+    from thermal_stereo_depth.bags.bag import open_bag
+    from thermal_stereo_depth.bags.choices import BagChoices
+    from thermal_stereo_depth.bags.recording import Recording
+    from thermal_stereo_depth.datasets.simulated_bag import write_drive
+    from thermal_stereo_depth.evaluation.bag_report import evaluate_recording
+    from thermal_stereo_depth.evaluation.report import REPORT_NAME
     from thermal_stereo_depth.files import refuse_to_overwrite
     from thermal_stereo_depth.outputs.pictures import comparison
     from thermal_stereo_depth.outputs.result_files import write_picture, write_ply
-    from thermal_stereo_depth.progress import with_progress
     from thermal_stereo_depth.simulation.drive import DEMO_SEED, Drive, simulated_rig
 
     output = output or Path("out", time.strftime("demo-%Y%m%d-%H%M%S"))
     refuse_to_overwrite(output)
     drive = Drive(simulated_rig(), frames, DEMO_SEED)
-    estimator = DepthEstimator(drive.rig, model, device)
-    print(f"Running {estimator.summary}")
-    recording = [
-        (drive.images(frame), drive.disparity(frame))
-        for frame in with_progress(range(frames), "Simulating")
-    ]
+    write_drive(drive, output / "drive")
+    with open_bag(output / "drive") as bag:
+        recording = Recording(bag, BagChoices())
+        estimator = DepthEstimator(recording.rig, model, device)
+        print(f"Running {estimator.summary}")
+        report = evaluate_recording(recording, estimator, with_sgbm=True)
+    report.write(output)
 
-    estimator.warm_up()
-    seconds, scores = [], []
-    for images, truth in recording:
-        start = time.perf_counter()
-        result = estimator(*images)
-        seconds.append(time.perf_counter() - start)
-        scores.append(disparity_metrics(result.disparity, result.valid, truth))
-    write_picture(comparison(result, truth), output / "demo.png")
-    write_ply(result, output / "points.ply")
-
-    score = mean_over_frames(scores)
-    print(f"Rate:    {1 / statistics.median(seconds):.1f} pairs a second, from raw 640x512 frames")
-    print(f"Error:   {score['epe']:.2f} px on average, {score['bad3']:.1f}% over 3 px")
-    print(f"Valid:   {score['coverage']:.0f}% of surfaces, {score['valid_bad3']:.1f}% over 3 px")
-    print(f"Picture: {output / 'demo.png'}\nCloud:   {output / 'points.ply'}")
+    last = estimator(*drive.images(frames - 1))
+    write_picture(comparison(last, drive.disparity(frames - 1)), output / "demo.png")
+    write_ply(last, output / "points.ply")
+    print(report.verdict)
+    print(f"Rate:    {1000 / report.extra['timing']['model_ms']:.0f} raw 640x512 pairs a second")
+    print(f"Bag:     {output / 'drive'}\nPicture: {output / 'demo.png'}")
+    print(f"Cloud:   {output / 'points.ply'}\nReport:  {output / REPORT_NAME}")

@@ -1,20 +1,36 @@
-"""`thermal-stereo evaluate`."""
+"""`thermal-stereo evaluate`, and `evaluate_bag`."""
 
+import time
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.cli import options
+from thermal_stereo_depth.cli.bag_options import with_bag_options
 from thermal_stereo_depth.errors import ThermalStereoError
 
 
+@with_bag_options
 def evaluate(
     source: options.Source,
-    output: options.OutputFolder,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A new or empty folder. [default: out/evaluate-TIME]"),
+    ] = None,
     model: options.ModelFile = None,
+    sgbm: Annotated[bool, typer.Option(help="Score OpenCV's SGBM beside the model.")] = True,
+    fail_above: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LIMIT", help="Exit non-zero past a limit, such as bad3=5."),
+    ] = None,
+    write_bag: Annotated[
+        bool, typer.Option("--write-bag", help="Also write a bag's outputs, as the bag DIR/bag.")
+    ] = False,
     split: Annotated[
         Literal["all", "train", "test"] | None,
-        typer.Option(help="As `train` splits it. [default: test for MS2, else all]"),
+        typer.Option(help="Of a dataset, as `train` splits it. [default: test for MS2, else all]"),
     ] = None,
     scenes: options.Scenes = "outdoor",
     seed: options.SplitSeed = 0,
@@ -22,47 +38,65 @@ def evaluate(
     device: options.Device = "auto",
     min_disparity: options.MinDisparity = None,
     disparity_range: options.DisparityRange = None,
+    confidence_threshold: Annotated[
+        float | None, typer.Option(help="Pixels with less are invalid. [default: the node's]")
+    ] = None,
+    calibration: options.Calibration = None,
+    *,
+    choices: BagChoices,
 ) -> None:
-    """Score a model beside SGBM on a dataset, into metrics.json, frames.csv and report.html."""
-    from dataclasses import replace
+    """Score a model on a bag or a dataset, into metrics.json, frames.csv and report.html."""
+    from functools import partial
 
-    from thermal_stereo_depth import DepthEstimator
+    from thermal_stereo_depth import DepthEstimator, Limits
+    from thermal_stereo_depth.bags.bag import is_bag, open_bag
+    from thermal_stereo_depth.bags.recording import Recording
     from thermal_stereo_depth.datasets.sources import open_dataset
-    from thermal_stereo_depth.datasets.survey import survey
-    from thermal_stereo_depth.evaluation import report
-    from thermal_stereo_depth.evaluation.scoring import score
+    from thermal_stereo_depth.evaluation.bag_report import evaluate_recording
+    from thermal_stereo_depth.evaluation.dataset_report import choose_pairs, evaluate_dataset
+    from thermal_stereo_depth.evaluation.gate import Gate
+    from thermal_stereo_depth.evaluation.report import REPORT_NAME
     from thermal_stereo_depth.files import refuse_to_overwrite
     from thermal_stereo_depth.networks.model_file import Model
 
+    output = output or Path("out", time.strftime("evaluate-%Y%m%d-%H%M%S"))
     refuse_to_overwrite(output)
-    loaded, dataset = Model.load(model), open_dataset(source, setting=scenes, seed=seed)
-    split = split or ("test" if dataset.kind == "ms2" else "all")
-    chosen = dataset.train * (split != "test") + dataset.test * (split != "train")
-    if not chosen:
-        raise ThermalStereoError(f"{source} has no pairs in the split `{split}`")
-    chosen.sort(key=lambda sample: sample.name)
-    dataset, bounds = survey(replace(dataset, train=[], test=chosen), bad_labels)
-    if model and split != "test":
-        dataset.notes.append(
-            "If the model was trained on this dataset, score it with --split test."
-        )
-    for note in dataset.brief_notes:
-        print(note)
+    gate, loaded = Gate(fail_above or []), Model.load(model)
+    threshold = confidence_threshold
+    limits = Limits() if threshold is None else Limits(confidence_threshold=threshold)
+    make_estimator = partial(DepthEstimator, model=loaded, device=device, limits=limits)
 
-    search = loaded.description.search_covering(*bounds)
-    start = search.start if min_disparity is None else min_disparity
-    estimator = DepthEstimator(None, loaded, device, start, disparity_range or search.span)
-    print(f"Running {estimator.summary}")
-    scores = score(estimator, dataset.test)
-    sections = [
-        report.comparison_section(scores),
-        report.frames_section("Frames", scores, estimator, 3),
-    ]
-    report.write_report(
-        output,
-        f"{source.resolve().name}, {split} pairs: {estimator.summary}",
-        scores,
-        sections,
-        dataset.notes,
-    )
-    print(f"{report.verdict(scores)}\nWrote {output / report.REPORT_NAME}")
+    if is_bag(source):
+        if split not in (None, "all"):
+            raise ThermalStereoError("a bag is scored whole: for --split, `prepare` it first")
+        with open_bag(source) as bag:
+            recording = Recording(bag, choices, calibration or [])
+            estimator = make_estimator(
+                recording.rig, min_disparity=min_disparity, disparity_range=disparity_range
+            )
+            print(f"Reading {recording.topics}\nRunning {estimator.summary}")
+            result_bag = output / "bag" if write_bag else None
+            report = evaluate_recording(recording, estimator, sgbm, result_bag)
+        notes = report.notes
+    else:
+        dataset = open_dataset(
+            source, setting=scenes, seed=seed, choices=choices, calibration=calibration or []
+        )
+        if write_bag:
+            raise ThermalStereoError(f"{source} is no bag: leave out --write-bag")
+        split = split or ("test" if dataset.kind == "ms2" else "all")
+        dataset, bounds = choose_pairs(dataset, split, bad_labels)
+        if model and split != "test":
+            dataset.notes.append("If the model was trained on this, score it with --split test.")
+        search = loaded.description.search_covering(*bounds)
+        estimator = make_estimator(
+            min_disparity=search.start if min_disparity is None else min_disparity,
+            disparity_range=disparity_range or search.span,
+        )
+        print(f"Running {estimator.summary}")
+        title = f"{source.resolve().name}, {split} pairs"
+        report, notes = evaluate_dataset(dataset, title, estimator, sgbm), dataset.brief_notes
+
+    report.write(output)
+    print(*notes, report.verdict, f"Wrote {output / REPORT_NAME}", sep="\n")
+    gate.check(report.scores.means()["model"])

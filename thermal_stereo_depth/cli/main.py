@@ -37,6 +37,11 @@ def train_cats() -> None:
     _run(train.train)
 
 
+def evaluate_bag() -> None:
+    """Run `evaluate_bag`, which is `thermal-stereo evaluate` under a name for `ros2 run`."""
+    _run(evaluate.evaluate)
+
+
 def _run(*commands: Callable[..., None]) -> None:
     """Run one of some commands, and report bad input as one line."""
     app = typer.Typer(

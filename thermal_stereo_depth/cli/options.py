@@ -19,7 +19,9 @@ Right = Annotated[Path, typer.Argument(help="The right image, or a folder with t
 MinDisparity = Annotated[int | None, typer.Option(help="Where the search starts.")]
 DisparityRange = Annotated[int | None, typer.Option(help="How far it goes from there.")]
 
-Source = Annotated[Path, typer.Argument(help="CATS, MS2, or a folder with left/ and right/.")]
+Source = Annotated[
+    Path, typer.Argument(help="A bag, CATS, MS2, or a folder with left/ and right/.")
+]
 Scenes = Annotated[Literal["outdoor", "indoor", "all"], typer.Option(help="Which scenes of CATS.")]
 NominalRig = Annotated[
     Path | None,
@@ -34,5 +36,8 @@ Shift = Annotated[
 BadLabels = Annotated[
     Literal["skip", "repair", "keep"],
     typer.Option(help="What to do with labels that have a flipped sign or a constant offset."),
+]
+MostPairs = Annotated[
+    int, typer.Option("--max-pairs", min=2, help="How many pairs of a bag to take, evenly spread.")
 ]
 SplitSeed = Annotated[int, typer.Option(min=0, max=2**31, help="Chooses the test scenes of CATS.")]

@@ -1,8 +1,11 @@
 """`thermal-stereo prepare`."""
 
+from thermal_stereo_depth.bags.choices import MOST_PAIRS, BagChoices
 from thermal_stereo_depth.cli import options
+from thermal_stereo_depth.cli.bag_options import with_bag_options
 
 
+@with_bag_options
 def prepare(
     source: options.Source,
     output: options.OutputFolder,
@@ -10,8 +13,12 @@ def prepare(
     shift: options.Shift = None,
     scenes: options.Scenes = "outdoor",
     seed: options.SplitSeed = 0,
+    calibration: options.Calibration = None,
+    most_pairs: options.MostPairs = MOST_PAIRS,
+    *,
+    choices: BagChoices,
 ) -> None:
-    """Write a dataset in the folder layout, with overlays by which to judge its labels."""
+    """Write a bag or a dataset in the folder layout, with overlays by which to judge its labels."""
     from thermal_stereo_depth.datasets.cats_raw import RegistrationError
     from thermal_stereo_depth.datasets.prepared import write_overlay, write_prepared
     from thermal_stereo_depth.datasets.sources import open_dataset
@@ -19,7 +26,16 @@ def prepare(
 
     refuse_to_overwrite(output)
     try:
-        dataset = open_dataset(source, setting=scenes, seed=seed, nominal_rig=rig, shift=shift)
+        dataset = open_dataset(
+            source,
+            setting=scenes,
+            seed=seed,
+            nominal_rig=rig,
+            shift=shift,
+            choices=choices,
+            calibration=calibration or [],
+            most_pairs=most_pairs,
+        )
     except RegistrationError as error:
         for name, pair in error.pairs.items():
             write_overlay(pair, output, name)

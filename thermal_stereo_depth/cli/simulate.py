@@ -9,14 +9,15 @@ from thermal_stereo_depth.errors import ThermalStereoError
 
 
 def simulate(
-    layout: Annotated[Literal["folder", "cats"], typer.Option(help="The dataset to imitate.")],
+    layout: Annotated[Literal["bag", "folder", "cats"], typer.Option(help="What to imitate.")],
     output: options.OutputFolder,
-    count: Annotated[int, typer.Option(min=1, help="How many scenes.")] = 16,
+    count: Annotated[int, typer.Option(min=1, help="How many scenes, or frames of a drive.")] = 16,
     size: Annotated[tuple[int, int], typer.Option(metavar="WIDTH HEIGHT")] = (640, 480),
     seed: Annotated[int, typer.Option(min=0, help="Chooses the scenes.")] = 0,
 ) -> None:
-    """Write simulated street scenes, with their labels."""
+    """Write a simulated drive with LiDAR, or separate street scenes with their labels."""
     from thermal_stereo_depth.datasets import simulated_layouts
+    from thermal_stereo_depth.datasets.simulated_bag import write_simulated_bag
     from thermal_stereo_depth.files import refuse_to_overwrite
 
     if not 0.25 <= size[1] / max(size[0], 1) <= 2:
@@ -25,8 +26,9 @@ def simulate(
         )
     refuse_to_overwrite(output)
     writers = {
+        "bag": write_simulated_bag,
         "folder": simulated_layouts.write_simulated_folder,
         "cats": simulated_layouts.write_simulated_cats,
     }
     writers[layout](output, count, size, seed)
-    print(f"Wrote {count} scenes to {output}")
+    print(f"Wrote {count} pairs to {output}")

@@ -5,12 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
+from thermal_stereo_depth.bags.choices import MOST_PAIRS, BagChoices
 from thermal_stereo_depth.cli import options
+from thermal_stereo_depth.cli.bag_options import with_bag_options
 
 
+@with_bag_options
 def train(
     source: Annotated[
-        Path, typer.Argument(help="CATS, MS2, a folder with left/ and right/, or `simulated`.")
+        Path,
+        typer.Argument(help="A bag, CATS, MS2, a folder with left/ and right/, or `simulated`."),
     ],
     network: Annotated[
         Literal["embernet", "fadnet", "psmnet"] | None, typer.Option(help="[default: embernet]")
@@ -24,7 +28,9 @@ def train(
     origin: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="FILE", help="Fine-tune a model, a checkpoint or `bundled`."
+            "--from",
+            metavar="FILE",
+            help="Fine-tune a model, a checkpoint or `bundled`. [default for a bag: bundled]",
         ),
     ] = None,
     recipe: Annotated[
@@ -42,21 +48,36 @@ def train(
     shift: options.Shift = None,
     bad_labels: options.BadLabels = "skip",
     device: Annotated[str, typer.Option(help="auto, cuda, cuda:N or cpu.")] = "auto",
+    calibration: options.Calibration = None,
+    most_pairs: options.MostPairs = MOST_PAIRS,
+    *,
+    choices: BagChoices,
 ) -> None:
     """Train or fine-tune, ending with DIR/model.pt and DIR/report.html. Run it again to resume."""
     from functools import partial
 
+    from thermal_stereo_depth.bags.bag import is_bag
     from thermal_stereo_depth.datasets.sources import open_dataset
     from thermal_stereo_depth.runtimes.choice import torch_device
     from thermal_stereo_depth.training.run import choose_recipe, load_origin, run_training
     from thermal_stereo_depth.training.workers import joining_workers
 
+    if origin is None and network in (None, "embernet") and is_bag(source):
+        origin = Path("bundled")  # One recording is too little to learn from scratch.
     start = load_origin(origin)
     is_simulated = str(source) == "simulated" and not source.exists()
     plan = choose_recipe(recipe, network, changes or [], start, is_simulated=is_simulated)
     plan = plan.lasting(epochs) if epochs else plan
     opener = partial(
-        open_dataset, source, setting=scenes, seed=plan.seed, nominal_rig=rig, shift=shift
+        open_dataset,
+        source,
+        setting=scenes,
+        seed=plan.seed,
+        nominal_rig=rig,
+        shift=shift,
+        choices=choices,
+        calibration=calibration or [],
+        most_pairs=most_pairs,
     )
     with joining_workers(torch_device(device)) as workers:
         folder = output or Path("runs", plan.network)

@@ -13,7 +13,14 @@ from thermal_stereo_depth.alignment.rigs import shifted_rig
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.cats import CatsScene
 from thermal_stereo_depth.datasets.number_files import read_rows
-from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, Sample, read_pair, split
+from thermal_stereo_depth.datasets.samples import (
+    Dataset,
+    LabelledPair,
+    Sample,
+    leaving_out,
+    read_pair,
+    split,
+)
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.formats.nominal_rig import NominalRig, camera_from_field_of_view
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
@@ -44,12 +51,11 @@ def open_raw_cats(
         raise ThermalStereoError(
             f"the rig's scene {min(unknown)} is not here: spell it like {scenes[0].name}"
         )
-    notes, raw = [], {}
+    notes: list[str] = []
+    raw = {}
     for scene in scenes:
-        try:
+        with leaving_out(scene.name, notes):
             raw[scene] = read_pair(*scene.raw, None)
-        except ThermalStereoError as error:
-            notes.append(f"{scene.name} is left out: {error}")
     if not raw:
         raise ThermalStereoError(f"no scene has raw images. {notes[0]}")
     shift = shift or paper_shift(
@@ -62,13 +68,11 @@ def open_raw_cats(
 
     rectify, pairs = PairRectifier(rig), {}
     for scene, pair in raw.items():
-        try:
+        with leaving_out(scene.name, notes):
             left, right = rectify(pair.left, pair.right)
             pairs[scene.name] = replace(
                 pair, left=left, right=right, disparity=_reproject(scene, nominal, rig)
             )
-        except ThermalStereoError as error:
-            notes.append(f"{scene.name} is left out: {error}")
     if not pairs:
         raise ThermalStereoError(f"no scene has a usable point cloud. {notes[-1]}")
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.folder import read_label
-from thermal_stereo_depth.datasets.samples import Dataset, Sample, read_pair, split
-from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.datasets.samples import Dataset, Sample, leaving_out, read_pair, split
 from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.geometry.rig import StereoRig
 
@@ -23,15 +22,14 @@ def is_ms2(root: Path) -> bool:
 
 def open_ms2(root: Path) -> Dataset:
     """Return the published split, of the sequences that are here; without one, hold out the end."""
-    notes, sequences = [], {}
+    notes: list[str] = []
+    sequences = {}
     rigs: dict[bytes, StereoRig] = {}  # Sequences with the same calibration share one rig.
     for folder in sorted(path for path in (root / "sync_data").iterdir() if path.is_dir()):
-        try:
+        with leaving_out(folder.name, notes):
             rig = StereoRig.load(folder / "calib.npy")
             rig = rigs.setdefault((folder / "calib.npy").read_bytes(), rig)
             sequences[folder.name] = _sequence(root, folder, rig)
-        except ThermalStereoError as error:
-            notes.append(f"{folder.name} is left out: {error}")
     train, test = (
         [sample for name in _listed(root, lists) for sample in sequences.get(name, [])[::stride]]
         for lists, stride in [("train_list.txt", 1), ("test_*_list.txt", _TEST_STRIDE)]
@@ -70,6 +68,5 @@ def _sequence(root: Path, folder: Path, rig: StereoRig) -> list[Sample]:
 
 
 def _disparity(path: Path, rig: StereoRig) -> Array:
-    assert rig.baseline is not None
-    disparity = rig.focal_length * rig.baseline / read_label(path)
+    disparity = rig.disparity_at_one_metre / read_label(path)
     return np.where(disparity < _LARGEST, disparity, np.nan)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from thermal_stereo_depth.datasets.folder import MANIFEST, RIG, Manifest
-from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair
+from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, leaving_out
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import replacing
 from thermal_stereo_depth.outputs.pictures import label_overlay
@@ -19,13 +19,11 @@ def write_prepared(dataset: Dataset, folder: Path) -> Dataset:
     notes, written = list(dataset.notes), set()
     with replacing(folder) as partial:
         for sample in with_progress([*dataset.train, *dataset.test], "Writing"):
-            try:
+            with leaving_out(sample.name, notes):
                 pair = sample.load()
-            except ThermalStereoError as error:
-                notes.append(f"{sample.name} is left out: {error}")
-                continue
-            written.add(sample.name)
-            _write_pair(pair, partial, _stem(sample.name))
+                written.add(sample.name)
+            if sample.name in written:  # Outside that block: a full disk is no fault of the pair.
+                _write_pair(pair, partial, _stem(sample.name))
         if not written:
             raise ThermalStereoError(f"no pair could be read. {notes[-1] if notes else ''}")
         train, test = (

@@ -1,6 +1,7 @@
 """The shapes in which every source hands over its pairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -14,7 +15,7 @@ from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.images import grey_pair, read_image
 
 Item = TypeVar("Item")
-Kind = Literal["cats", "ms2", "folder", "simulated"]
+Kind = Literal["bag", "cats", "ms2", "folder", "simulated"]
 _NOTES_SHOWN = 80
 _TEST_SHARE = 10 / 80  # The paper's.
 
@@ -59,6 +60,15 @@ class Dataset:
         """The rig, where all samples have the same."""
         rigs = {sample.rig for sample in [*self.train, *self.test]}
         return rigs.pop() if len(rigs) == 1 else None
+
+
+@contextmanager
+def leaving_out(name: str, notes: list[str]) -> Iterator[None]:
+    """Give up on one part of a dataset if the block finds it unusable, and note why."""
+    try:
+        yield
+    except ThermalStereoError as error:
+        notes.append(f"{name} is left out: {error}")
 
 
 def read_pair(left: Path, right: Path, read_labels: Callable[[], Array] | None) -> LabelledPair:

@@ -1,7 +1,11 @@
-"""Telling which dataset a folder holds."""
+"""Telling which dataset a path holds."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from thermal_stereo_depth.bags.bag import is_bag
+from thermal_stereo_depth.bags.choices import MOST_PAIRS, BagChoices
+from thermal_stereo_depth.datasets.bag import open_recording
 from thermal_stereo_depth.datasets.cats import Setting, find_scenes, open_cats
 from thermal_stereo_depth.datasets.cats_raw import open_raw_cats
 from thermal_stereo_depth.datasets.folder import is_folder_layout, open_folder
@@ -9,6 +13,8 @@ from thermal_stereo_depth.datasets.ms2 import is_ms2, open_ms2
 from thermal_stereo_depth.datasets.samples import Dataset
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.formats.nominal_rig import NominalRig
+
+_FOUND = BagChoices()
 
 
 def open_dataset(
@@ -18,12 +24,19 @@ def open_dataset(
     seed: int = 0,
     nominal_rig: Path | None = None,
     shift: tuple[float, float] | None = None,
+    choices: BagChoices = _FOUND,
+    calibration: Sequence[Path] = (),
+    most_pairs: int = MOST_PAIRS,
 ) -> Dataset:
-    """Open the folder layout, MS2 or CATS; with a nominal rig, CATS by the paper's route."""
+    """Open a bag, the folder layout, MS2 or CATS; with a nominal rig, CATS by the paper's route."""
     if shift is not None and nominal_rig is None:
         raise ThermalStereoError("a shift belongs to the paper's route: give --rig as well")
+    if nominal_rig is None and is_bag(root):
+        return open_recording(root, choices, calibration, most_pairs)
+    refuse_bag_options(root, choices, calibration)
     if not root.is_dir():
-        raise ThermalStereoError(f"{root}: no such folder")
+        problem = "not a bag, nor a folder" if root.exists() else "no such file or folder"
+        raise ThermalStereoError(f"{root}: {problem}")
     if nominal_rig is None and is_folder_layout(root):
         return open_folder(root)
     if nominal_rig is None and is_ms2(root):
@@ -33,8 +46,16 @@ def open_dataset(
         raise ThermalStereoError(
             f"{root} holds no {'' if setting == 'all' else setting + ' '}CATS scenes"
             + ("" if nominal_rig else ", nor left/ and right/, nor MS2's sync_data/")
-            + ": give the top folder of a dataset"
+            + ": give the top folder of a dataset, or a bag"
         )
     if nominal_rig is None:
         return open_cats(scenes, seed)
     return open_raw_cats(scenes, NominalRig.load(nominal_rig), shift, seed)
+
+
+def refuse_bag_options(root: Path, choices: BagChoices, calibration: Sequence[Path]) -> None:
+    """Refuse what only a bag has use for, which would otherwise be passed over in silence."""
+    if root.exists() and (calibration or choices != _FOUND):
+        raise ThermalStereoError(
+            f"{root} is no bag: leave out --calibration and the options on topics and timing"
+        )

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from thermal_stereo_depth.alignment.label_check import LabelFit, check_labels
-from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, Sample
+from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, Sample, leaving_out
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.progress import with_progress
 
@@ -22,16 +22,13 @@ def survey(dataset: Dataset, bad_labels: BadLabels) -> tuple[Dataset, tuple[int,
     usable: dict[str, Sample] = {}
     low, high, content = math.inf, -math.inf, hashlib.sha256()
     for sample in with_progress([*dataset.train, *dataset.test], "Checking labels"):
-        try:
+        with leaving_out(sample.name, notes):
             usable[sample.name], pair, note = _vet(sample, bad_labels)
-        except ThermalStereoError as error:
-            notes.append(f"{sample.name} is left out: {error}")
-            continue
-        notes += [f"{sample.name}: {note}"] if note else []
-        content.update(pair.right.tobytes() + np.nan_to_num(pair.disparity).tobytes())
-        # A few stray labels must not stretch the search.
-        least, most = np.nanpercentile(pair.disparity, [0.05, 99.95])
-        low, high = min(low, least), max(high, most)
+            notes += [f"{sample.name}: {note}"] if note else []
+            content.update(pair.right.tobytes() + np.nan_to_num(pair.disparity).tobytes())
+            # A few stray labels must not stretch the search.
+            least, most = np.nanpercentile(pair.disparity, [0.05, 99.95])
+            low, high = min(low, least), max(high, most)
     if not usable:
         first = [*notes, *dataset.notes, "It is empty."][0]
         raise ThermalStereoError(f"no pair of the dataset can be used. {first}")

@@ -1,6 +1,8 @@
 """Running the pipeline, and SGBM beside it, over labelled pairs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -8,44 +10,95 @@ import numpy as np
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.samples import Sample
 from thermal_stereo_depth.estimator import DepthEstimator
-from thermal_stereo_depth.evaluation.metrics import (
-    depth_metrics,
-    disparity_metrics,
-    mean_over_frames,
-    scored_pixels,
-)
-from thermal_stereo_depth.evaluation.sgbm import Sgbm, tuned_sgbm
+from thermal_stereo_depth.evaluation import metrics
+from thermal_stereo_depth.evaluation.breakdowns import ByConfidence, ByDistance
+from thermal_stereo_depth.evaluation.gallery import Exhibit, Gallery
+from thermal_stereo_depth.evaluation.metrics import Figures
+from thermal_stereo_depth.evaluation.sgbm import TUNING_PAIRS, Sgbm, tuned_sgbm
+from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.outputs.pictures import scored_picture
 from thermal_stereo_depth.progress import with_progress
+from thermal_stereo_depth.result import DepthResult
 
 Item = TypeVar("Item")
-_TUNING_PAIRS = 4
 
 
 @dataclass(frozen=True)
+class FrameScore:
+    """One frame's line in the table."""
+
+    name: str
+    facts: Figures = field(default_factory=dict)  # What is known without labels.
+    groups: dict[str, Figures] = field(default_factory=dict)  # `model` and `sgbm`, if scored.
+
+
 class Scores:
-    """Each frame's figures, for the model and for SGBM."""
+    """Takes frames one by one, and keeps only their figures and a few to draw."""
 
-    samples: list[Sample]
-    model: list[dict[str, float]]
-    sgbm: list[dict[str, float]]
-    baseline: Sgbm
+    def __init__(self, estimator: DepthEstimator, baseline: Sgbm | None) -> None:
+        self.baseline = baseline
+        self.frames: list[FrameScore] = []
+        self.by_distance = {name: ByDistance() for name in ["model", "sgbm"][: 1 + bool(baseline)]}
+        self.by_confidence = ByConfidence(estimator.limits.confidence_threshold)
+        self.gallery = Gallery()
 
-    def means(self) -> dict[str, dict[str, float]]:
-        """Return the means over frames of both."""
-        return {"model": mean_over_frames(self.model), "sgbm": mean_over_frames(self.sgbm)}
+    @property
+    def scored(self) -> list[FrameScore]:
+        """The frames that had labels."""
+        return [frame for frame in self.frames if frame.groups]
+
+    def means(self) -> dict[str, Figures]:
+        """Return the means over scored frames of the model, and of SGBM if it ran."""
+        frames = self.scored
+        if not frames:
+            nothing = np.empty(0, bool)
+            return {"model": metrics.error_metrics(np.empty(0), nothing, np.empty(0))}
+        return {
+            group: metrics.mean_over_frames([frame.groups[group] for frame in frames])
+            for group in self.by_distance
+        }
+
+    def grade(
+        self,
+        frame: FrameScore,
+        result: DepthResult,
+        labels: Array,
+        sgbm: tuple[Array, Array] | None,
+        rig: StereoRig | None,
+        draw: Callable[[], Array],
+    ) -> None:
+        """Fill in a frame's figures, if any of its labels count. `sgbm` is the baseline's maps."""
+        scored = np.flatnonzero(metrics.scored_pixels(labels))
+        if not scored.size:
+            return
+        maps = {"model": (result.disparity, result.valid), **({"sgbm": sgbm} if sgbm else {})}
+        truth = labels.take(scored)
+        for group, pair in maps.items():
+            disparity, valid = (values.take(scored) for values in pair)
+            frame.groups[group] = metrics.error_metrics(disparity, valid, truth)
+            if group == "model":
+                error = np.abs(disparity - truth)
+                self.by_confidence.add(error, result.confidence.take(scored), valid)
+            if rig is not None and rig.baseline is not None:
+                infinity = rig.rectification.infinity_disparity
+                metric = disparity - infinity, valid, truth - infinity, rig.disparity_at_one_metre
+                frame.groups[group] |= metrics.depth_metrics(*metric)
+                self.by_distance[group].add(*metric)
+        figures = frame.groups["model"]
+        caption = f"{frame.name}: {figures['epe']:.2f} px, {figures['bad3']:.1f}% over 3 px"
+        self.gallery.add(Exhibit(figures["epe"], caption, draw))
 
 
-def score(estimator: DepthEstimator, samples: list[Sample]) -> Scores:
-    """Score both on rectified samples. SGBM is first tuned on a few of these same samples."""
-    tuning = [sample.load() for sample in spread(samples, _TUNING_PAIRS)]
-    scores = Scores(samples, [], [], tuned_sgbm(tuning, estimator.search))
+def score(estimator: DepthEstimator, samples: list[Sample], with_sgbm: bool = True) -> Scores:
+    """Score rectified samples. SGBM is first tuned on a few of these same samples."""
+    tuning = [sample.load() for sample in spread(samples, TUNING_PAIRS)] if with_sgbm else []
+    scores = Scores(estimator, tuned_sgbm(tuning, estimator.search) if tuning else None)
     for sample in with_progress(samples, "Scoring"):
-        pair = sample.load()
-        result = estimator(pair.left, pair.right)
-        scores.model.append(_figures(result.disparity, result.valid, pair.disparity, sample))
-        scores.sgbm.append(
-            _figures(*scores.baseline(pair.left, pair.right), pair.disparity, sample)
-        )
+        pair, frame = sample.load(), FrameScore(sample.name)
+        result, draw = estimator(pair.left, pair.right), partial(_draw, estimator, sample)
+        sgbm = scores.baseline(pair.left, pair.right) if scores.baseline else None
+        scores.grade(frame, result, pair.disparity, sgbm, sample.rig, draw)
+        scores.frames.append(frame)
     return scores
 
 
@@ -54,8 +107,8 @@ def mean_epe(estimator: DepthEstimator, samples: list[Sample]) -> float:
     frames = []
     for pair in (sample.load() for sample in samples):
         result = estimator(pair.left, pair.right)
-        frames.append(disparity_metrics(result.disparity, result.valid, pair.disparity))
-    return mean_over_frames(frames)["epe"]
+        frames.append(metrics.disparity_metrics(result.disparity, result.valid, pair.disparity))
+    return metrics.mean_over_frames(frames)["epe"]
 
 
 def spread(items: list[Item], most: int) -> list[Item]:
@@ -63,12 +116,6 @@ def spread(items: list[Item], most: int) -> list[Item]:
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
 
 
-def _figures(disparity: Array, valid: Array, labels: Array, sample: Sample) -> dict[str, float]:
-    figures = disparity_metrics(disparity, valid, labels)
-    if sample.rig is not None and sample.rig.baseline is not None:
-        infinity = sample.rig.rectification.infinity_disparity
-        at_one_metre = sample.rig.focal_length * sample.rig.baseline
-        figures |= depth_metrics(
-            disparity - infinity, valid & scored_pixels(labels), labels - infinity, at_one_metre
-        )
-    return figures
+def _draw(estimator: DepthEstimator, sample: Sample) -> Array:
+    pair = sample.load()
+    return scored_picture(estimator(pair.left, pair.right), pair.disparity)

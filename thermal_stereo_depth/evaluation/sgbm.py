@@ -12,6 +12,8 @@ from thermal_stereo_depth.evaluation.metrics import disparity_metrics, mean_over
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.normalisation import normalise_contrast
 
+TUNING_PAIRS = 4
+
 
 @dataclass(frozen=True)
 class Sgbm:

@@ -29,17 +29,18 @@ def project_points(clouds: Iterable[Array], rig: StereoRig) -> Array:
     width, height = view.size
     projection = view.matrix @ rig.rectification.left_transform @ rig.left_from_lidar[:3]
     nearest = np.zeros(height * width, np.float32)
-    for cloud in clouds:
-        points = cloud.reshape(-1, 3)
+    for cloud in filter(np.size, clouds):
+        points = cloud.reshape(-1, 1, 3)
+        # Not `@`: its BLAS threads would go on spinning beside the network.
+        scaled = cv2.transform(points, projection).reshape(-1, 3)
         with np.errstate(invalid="ignore", over="ignore"):  # Missing returns may be NaN or inf.
-            scaled = projection[:, :3].astype(points.dtype) @ points.T
-            scaled += projection[:, 3:]
-            ahead = np.flatnonzero(scaled[2] > _NEAREST)
-            x, y, depth = scaled.take(ahead, 1)
+            ahead = np.flatnonzero(scaled[:, 2] > _NEAREST)
+            x, y, depth = scaled.take(ahead, 0).T
             x, y = np.rint(x / depth), np.rint(y / depth)
-            seen = (x >= 0) & (x < width) & (y >= 0) & (y < height) & points[ahead].any(1)
+            seen = np.flatnonzero((x >= 0) & (x < width) & (y >= 0) & (y < height))
+        seen = seen[points.take(ahead[seen], 0).any((1, 2))]
         pixels = y[seen].astype(int) * width + x[seen].astype(int)
-        disparity = (rig.focal_length * rig.baseline / depth[seen]).astype(np.float32)
+        disparity = (rig.disparity_at_one_metre / depth[seen]).astype(np.float32)
         np.maximum.at(nearest, pixels, disparity)
     return nearest.reshape(height, width)
 

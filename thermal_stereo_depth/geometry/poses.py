@@ -1,5 +1,7 @@
 """Rotations and rigid poses. A pose `a_from_b` is a 4x4 matrix that takes points from b to a."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +20,17 @@ def quaternion_from_rotation(rotation: Array) -> Array:
     vector = cv2.Rodrigues(rotation)[0].ravel()
     angle = np.linalg.norm(vector)
     return np.append(vector * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))
+
+
+def pose_from_transform(transform: Any) -> Array:
+    """Return a geometry_msgs/Transform as the 4x4 pose `parent_from_child`."""
+    turn, shift = transform.rotation, transform.translation
+    axis, translation = np.array([turn.x, turn.y, turn.z]), [shift.x, shift.y, shift.z]
+    sine = np.linalg.norm(axis)
+    if not (abs(np.hypot(sine, turn.w) - 1) < 0.05 and np.isfinite(translation).all()):
+        raise ThermalStereoError("a transform needs a unit quaternion and a finite translation")
+    vector = axis * 2 * np.arctan2(sine, turn.w) / sine if sine else axis
+    return rigid_pose(rotation_from_vector(vector), translation)
 
 
 def rigid_pose(rotation: Array, translation: ArrayLike) -> Array:

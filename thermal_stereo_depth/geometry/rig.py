@@ -54,6 +54,13 @@ class StereoRig:
         """Horizontal focal length in pixels, after rectification."""
         return float(self.rectification.view.matrix[0, 0])
 
+    @property
+    def disparity_at_one_metre(self) -> float:
+        """Focal length times baseline. Divided by a disparity it gives depth, and the reverse."""
+        if self.baseline is None:
+            raise ThermalStereoError("the rig has no metric scale: give one with a baseline")
+        return self.focal_length * self.baseline
+
     def with_infinity_at(self, disparity: float) -> "StereoRig":
         """Return this rig, knowing that its transforms leave infinity at that disparity."""
         return replace(

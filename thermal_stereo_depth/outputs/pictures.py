@@ -6,6 +6,11 @@ import numpy as np
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.result import DepthResult
 
+# No label, unknown, within 1 px, within 3 px, and worse.
+_GRADE_COLOURS = np.array(
+    [(0, 0, 0), (150, 150, 150), (240, 150, 50), (60, 220, 250), (40, 40, 255)], np.uint8
+)
+
 
 def grey_picture(image: Array) -> Array:
     """Stretch a thermal image over the grey scale, ignoring its hottest and coldest pixels."""
@@ -56,6 +61,24 @@ def label_picture(image: Array, labels: Array, levels: tuple[float, float]) -> A
     return np.where(
         known[..., None], cv2.addWeighted(coloured, share, picture, 1 - share, 0), picture
     )
+
+
+def scored_picture(result: DepthResult, labels: Array) -> Array:
+    """Return the labels on the left image, the valid disparity, and the error at each label."""
+    levels, grey = disparity_levels(labels[np.isfinite(labels)]), grey_picture(result.image)
+    error = np.nan_to_num(np.abs(result.disparity - labels))
+    grades = np.where(result.valid, np.digitize(error, [1, 3], right=True) + 2, 1)
+    grades = np.where(np.isfinite(labels), grades, 0).astype(np.uint8)
+    if np.isfinite(labels).mean() < 0.1:  # Single pixels would vanish when the page is scaled.
+        dot = np.ones((2, 2), np.uint8)
+        grades = cv2.dilate(grades, dot)
+        labels = np.where(grades, cv2.dilate(np.nan_to_num(labels, nan=levels[0]), dot), np.nan)
+    panels = [
+        label_picture(result.image, labels, levels),
+        disparity_picture(result.disparity, result.valid, levels),
+        np.where(grades[..., None], _GRADE_COLOURS[grades], grey // 2),
+    ]
+    return np.hstack(panels)
 
 
 def label_overlay(left: Array, right: Array, labels: Array) -> Array:

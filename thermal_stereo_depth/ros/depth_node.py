@@ -14,11 +14,12 @@ from std_msgs.msg import Header
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.files import blaming
-from thermal_stereo_depth.geometry.formats.camera_info import fields_from_message
+from thermal_stereo_depth.geometry.formats.camera_info import same_calibration
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.result import Limits
 from thermal_stereo_depth.ros.diagnostics import DiagnosticsPublisher, transport_profile
+from thermal_stereo_depth.ros.lidar import LidarCheck
 from thermal_stereo_depth.ros.messages import array_from_message
 from thermal_stereo_depth.ros.parameters import declare_settings, unknown_parameters
 from thermal_stereo_depth.ros.publishers import ResultPublishers
@@ -47,11 +48,7 @@ class DepthNode(Node):
         if settings.calibration_files:
             self._use_rig(StereoRig.load(*settings.calibration_files))
 
-        rules = PairingRules(
-            max_skew=settings.max_skew,
-            right_stamp_offset=settings.right_stamp_offset,
-            max_wait=settings.max_wait,
-        )
+        rules = PairingRules(settings)
         self._health = health.Health(rules, transport_profile(), time.monotonic())
         self._synchroniser = Synchroniser(rules, partial(self._health.count, health.UNPAIRED))
         self._infos: dict[int, CameraInfo] = {}
@@ -63,6 +60,7 @@ class DepthNode(Node):
         ]
         inputs = [camera.images.topic for camera in self._cameras]
         self._outputs = ResultPublishers(self, settings.points_stride, inputs)
+        self._lidar = LidarCheck(self, settings, self._outputs)
         if unknown := unknown_parameters(self):
             self.get_logger().warning(f"Unknown parameters, which do nothing: {', '.join(unknown)}")
         self._diagnostics = DiagnosticsPublisher(self)
@@ -78,6 +76,7 @@ class DepthNode(Node):
         """Let the pair in hand finish, and then release the node."""
         self._jobs.close()
         self._worker.join()
+        self._lidar.close()
         super().destroy_node()
 
     def _use_rig(self, rig: StereoRig) -> None:
@@ -96,13 +95,14 @@ class DepthNode(Node):
     def _follow_publishers(self) -> None:
         for camera in self._cameras:
             camera.follow()
+        self._lidar.follow(self._estimator.rig if self._estimator else None)
 
     def _on_info(self, side: int, info: CameraInfo) -> None:
         self._health.count(self._cameras[side].infos.topic)
+        if self._settings.calibration_files:
+            return
         earlier, self._infos[side] = self._infos.get(side), info
-        # Text is compared, since NaN in a list is never equal to itself.
-        unchanged = earlier and str(fields_from_message(earlier)) == str(fields_from_message(info))
-        if unchanged or len(self._infos) < 2 or self._settings.calibration_files:
+        if len(self._infos) < 2 or (earlier and same_calibration(earlier, info)):
             return
         self._estimator = self._health.calibration_fault = None
         try:
@@ -112,15 +112,16 @@ class DepthNode(Node):
 
     def _on_image(self, side: int, message: Any) -> None:
         self._health.count(self._cameras[side].images.topic)
-        pair = self._synchroniser.add(side, message)
+        pair = self._synchroniser.add(side, message, time.monotonic_ns())
         if pair is None:
             return
         self._health.count(health.PAIRS)
         if self._estimator is None or self._estimator.rig is None:
             self._health.count(health.UNCALIBRATED)
             return
-        header = self._outputs.announce_frame(self._estimator.rig, pair[0].message.header)
-        if self._outputs.has_subscribers and self._jobs.put((self._estimator, *pair, header)):
+        header = self._outputs.announce_frame(self._estimator.rig, pair[0])
+        is_wanted = self._outputs.has_subscribers or self._lidar.is_live
+        if is_wanted and self._jobs.put((self._estimator, *pair, header)):
             self._health.count(health.BUSY)
 
     def _work(self) -> None:
@@ -138,13 +139,14 @@ class DepthNode(Node):
         for camera, frame in zip(self._cameras, (left, right), strict=True):
             with blaming(camera.images.topic):
                 images.append(array_from_message(frame.message))
-        self._outputs.publish(estimator(*images), estimator.search, header, images[0].dtype)
+        result = estimator(*images)
+        self._outputs.publish(result, estimator.search, header, images[0].dtype)
         self._health.count_published(
             (time.monotonic_ns() - max(left.arrival, right.arrival)) / SECOND
         )
+        self._lidar.add(left, result, header)
 
     def _review(self) -> None:
         sources = [camera.source() for camera in self._cameras]
-        self._diagnostics.publish(
-            self._health.review(time.monotonic(), sources, foreign_image_topics(self))
-        )
+        stereo = self._health.review(time.monotonic(), sources, foreign_image_topics(self))
+        self._diagnostics.publish(stereo, self._lidar.review())

@@ -26,25 +26,25 @@ class DiagnosticsPublisher:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._logged, self._logged_at = "", 0.0
+        self._logged: dict[str, tuple[str, float]] = {}  # The last gist, and when, by status.
 
-    def publish(self, review: Review) -> None:
-        """Publish a review. Log it when its gist changes, and now and then while it is bad."""
-        status = DiagnosticStatus(
-            level=bytes([review.level]),
-            name=self._node.get_fully_qualified_name(),
-            message=review.message,
-            hardware_id="thermal stereo",
-            values=[KeyValue(key=key, value=value) for key, value in review.figures.items()],
-        )
-        message = DiagnosticArray(status=[status])
+    def publish(self, stereo: Review, lidar: Review | None) -> None:
+        """Publish a status for each review, so that a LiDAR's fault is not taken for stereo's."""
+        name = self._node.get_fully_qualified_name()
+        reviews = {name: stereo, **({f"{name}: lidar": lidar} if lidar else {})}
+        message = DiagnosticArray(status=[_status(*item) for item in reviews.items()])
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
+        for name, review in reviews.items():
+            self._log(name, review)
 
-        overdue = review.level != Level.OK and time.monotonic() - self._logged_at > _REPEAT_SECONDS
+    def _log(self, name: str, review: Review) -> None:
+        """Log a review when its gist changes, and now and then while it is bad."""
+        logged, when = self._logged.get(name, ("", 0.0))
+        overdue = review.level != Level.OK and time.monotonic() - when > _REPEAT_SECONDS
         gist = "" if review.level == Level.OK else re.sub(r"[-+\d]", "", review.message)
-        if gist != self._logged or overdue:
-            self._logged, self._logged_at = gist, time.monotonic()
+        if gist != logged or overdue:
+            self._logged[name] = gist, time.monotonic()
             # rclpy ties each call site to one severity, so each level needs a line of its own.
             if review.level == Level.OK:
                 self._node.get_logger().info(review.message)
@@ -52,3 +52,13 @@ class DiagnosticsPublisher:
                 self._node.get_logger().warning(review.message)
             else:
                 self._node.get_logger().error(review.message)
+
+
+def _status(name: str, review: Review) -> DiagnosticStatus:
+    return DiagnosticStatus(
+        level=bytes([review.level]),
+        name=name,
+        message=review.message,
+        hardware_id="thermal stereo",
+        values=[KeyValue(key=key, value=value) for key, value in review.figures.items()],
+    )

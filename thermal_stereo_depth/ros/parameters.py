@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -18,10 +19,12 @@ from rclpy.parameter import Parameter
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.networks.description import MAX_RANGE
 from thermal_stereo_depth.result import Limits
+from thermal_stereo_depth.streams.outputs import POINTS_STRIDE
+from thermal_stereo_depth.streams.timing import Timing
 
 
-class Settings(Limits):
-    """The inherited limits change at run time. The rest is read once, at the start."""
+class Settings(Limits, Timing):
+    """The limits change at run time. The rest is read once, at the start."""
 
     calibration: str = Field(
         default="",
@@ -42,28 +45,8 @@ class Settings(Limits):
     disparity_range: int = Field(
         default=0, ge=0, le=MAX_RANGE, description="The length of the search. 0: the model's own."
     )
-    max_skew: float = Field(
-        default=0.006,
-        ge=0.0,
-        le=1.0,
-        description="Seconds by which the stamps of a pair may differ. "
-        "It is also kept under half a frame period.",
-    )
-    right_stamp_offset: float = Field(
-        default=0.0,
-        ge=-1e10,
-        le=1e10,
-        description="Seconds by which right stamps are later than left ones of the same moment.",
-    )
-    max_wait: float = Field(
-        default=0.01,
-        ge=0.001,
-        le=60.0,
-        description="Seconds by which one camera's frames may steadily arrive after the other's. "
-        "A longer gap, if it nears a frame period, is taken for a gap between their clocks.",
-    )
     points_stride: int = Field(
-        default=2, ge=1, le=16, description="The cloud takes every nth row and column."
+        default=POINTS_STRIDE, ge=1, le=16, description="The cloud takes every nth row and column."
     )
 
     @property
@@ -84,13 +67,20 @@ def unknown_parameters(node: Node) -> list[str]:
     return [name for name in node._parameter_overrides if not node.has_parameter(name)]
 
 
+def declare_fields(node: Node, schema: type[BaseModel]) -> dict[str, Any]:
+    """Declare a parameter for each field of a schema, and return their values."""
+    try:
+        return {
+            name: node.declare_parameter(name, field.default, _descriptor(name, field)).value
+            for name, field in schema.model_fields.items()
+        }
+    except ParameterException as error:
+        raise ThermalStereoError(str(error)) from error
+
+
 def declare_settings(node: Node, on_new_limits: Callable[[Limits], None]) -> Settings:
     """Declare the parameters and return their values. Valid changes go to `on_new_limits`."""
-    for name, field in Settings.model_fields.items():
-        try:
-            node.declare_parameter(name, field.default, _descriptor(name, field))
-        except ParameterException as error:
-            raise ThermalStereoError(str(error)) from error
+    settings = Settings(**declare_fields(node, Settings))
 
     def change(parameters: list[Parameter]) -> SetParametersResult:
         values = {name: node.get_parameter(name).value for name in Limits.model_fields}
@@ -102,7 +92,7 @@ def declare_settings(node: Node, on_new_limits: Callable[[Limits], None]) -> Set
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(change)
-    return Settings(**{name: node.get_parameter(name).value for name in Settings.model_fields})
+    return settings
 
 
 def _descriptor(name: str, field: FieldInfo) -> ParameterDescriptor:

@@ -14,13 +14,12 @@ from tf2_msgs.msg import TFMessage
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.geometry.poses import is_rotation
-from thermal_stereo_depth.geometry.rectification import is_identity
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.description import Search
-from thermal_stereo_depth.outputs.pictures import preview
 from thermal_stereo_depth.result import DepthResult
-from thermal_stereo_depth.ros import messages
+from thermal_stereo_depth.ros.messages import MESSAGES
+from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, frame_of, rectified_frame
+from thermal_stereo_depth.streams.pairing import Frame
 
 _TOPICS = {
     "disparity": DisparityImage,
@@ -30,8 +29,8 @@ _TOPICS = {
     "confidence": Image,
     "left/image_rect": Image,
     "preview": Image,
+    LIDAR_DISPARITY: DisparityImage,
 }
-_UNNAMED_FRAME = "left_camera"
 
 
 class ResultPublishers:
@@ -59,52 +58,27 @@ class ResultPublishers:
         """Whether any output is wanted."""
         return any(publisher.get_subscription_count() for publisher in self._publishers.values())
 
-    def announce_frame(self, rig: StereoRig, raw: Header) -> Header:
+    def announce_frame(self, rig: StereoRig, left: Frame) -> Header:
         """Return the outputs' header. Where rectification turns the view, publish that, once."""
-        frame, rotation = (
-            raw.frame_id.lstrip("/") or _UNNAMED_FRAME,
-            rig.rectification.left_transform,
-        )
-        if is_identity(rotation):
-            return Header(stamp=raw.stamp, frame_id=frame)
-        header = Header(stamp=raw.stamp, frame_id=f"{frame}_rect")
+        frame = frame_of(left.message)
         if self._announced != (rig, frame):
             self._announced = rig, frame
-            if is_rotation(rotation):  # A homography is none, and its rig has no points to place.
-                transform = messages.rotation_message(rotation.T, raw.stamp, frame, header.frame_id)
-                self._transforms.publish(TFMessage(transforms=[transform]))
-        return header
+            if transforms := MESSAGES.rectifying_transforms(rig, left.stamp, frame):
+                self._transforms.publish(TFMessage(transforms=transforms))
+        return Header(stamp=left.message.header.stamp, frame_id=rectified_frame(rig, frame))
 
     def publish(
         self, result: DepthResult, search: Search, header: Header, raw_type: np.dtype[Any]
     ) -> None:
         """Publish what is wanted, disparity first."""
-        rig = result.rig
-        assert rig is not None
-        self._offer("disparity", lambda: messages.disparity_message(result, rig, search, header))
-        if result.has_depth:
-            view = rig.rectification.view
-            self._offer("depth/image", lambda: messages.image_message(_depth(result), header))
-            self._offer("depth/camera_info", lambda: messages.view_info_message(view, header))
-            self._offer(
-                "points2", lambda: messages.cloud_message(result, self._points_stride, header)
-            )
-        self._offer("confidence", lambda: messages.image_message(result.confidence, header))
-        self._offer(
-            "left/image_rect", lambda: messages.image_message(_like(result.image, raw_type), header)
-        )
-        self._offer("preview", lambda: messages.image_message(preview(result), header))
+        builders = MESSAGES.results(result, search, header, raw_type, self._points_stride)
+        for topic, build in builders.items():
+            self._offer(topic, build)
+
+    def publish_lidar(self, labels: Array, rig: StereoRig, header: Header) -> None:
+        """Publish a projected scan, if it is wanted."""
+        self._offer(LIDAR_DISPARITY, lambda: MESSAGES.lidar_disparity(labels, rig, header))
 
     def _offer(self, topic: str, build: Callable[[], Any]) -> None:
         if topic in self._publishers and self._publishers[topic].get_subscription_count():
             self._publishers[topic].publish(build())
-
-
-def _depth(result: DepthResult) -> Array:
-    assert result.depth is not None
-    return result.depth
-
-
-def _like(image: Array, raw_type: np.dtype[Any]) -> Array:
-    """Give a rectified image the camera's own 8 or 16 bits back."""
-    return np.rint(image).astype(raw_type) if raw_type in (np.uint8, np.uint16) else image

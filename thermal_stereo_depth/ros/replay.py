@@ -1,38 +1,116 @@
-"""Plays the simulated drive on the topics that a pair of camera drivers would use."""
+"""Plays a bag, or the simulated drive, into the depth node with simulated time."""
 
-from functools import cache
+import tempfile
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
 
+from pydantic import BaseModel, Field
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from rosidl_runtime_py.utilities import get_message
 
-from thermal_stereo_depth.ros.messages import camera_info_messages, image_message
-from thermal_stereo_depth.simulation.drive import DEMO_SEED, Drive, simulated_rig
+from thermal_stereo_depth.bags.bag import open_bag
+from thermal_stereo_depth.bags.choices import BagChoices
+from thermal_stereo_depth.bags.messages import Record
+from thermal_stereo_depth.bags.playlist import IMAGE_TOPICS, Playlist
+from thermal_stereo_depth.bags.topics import find_topics
+from thermal_stereo_depth.datasets.simulated_bag import write_drive
+from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.ros.parameters import declare_fields
+from thermal_stereo_depth.simulation.drive import DEMO_FRAMES, DEMO_SEED, Drive, simulated_rig
+from thermal_stereo_depth.streams.pairing import SECOND
 
-_FRAMES, _RATE = 40, 15.0
-_SIDES = "left", "right"
+_LEAD_IN = 2.0  # Seconds for the node to warm up, once it has the calibration.
+_BETWEEN_LAPS = 0.1
+_MOST_BEHIND = 0.1  # A player that falls further behind lets the time go, and sends no burst.
+
+
+class _Settings(BaseModel):
+    bag: str = Field(default="", description="A ROS 2 or ROS 1 bag. Empty: the simulated drive.")
+    loop: bool = Field(default=False, description="Start again at the end.")
+    left: str = Field(default="", description="The bag's left image topic. Empty: found.")
+    right: str = Field(default="", description="The bag's right image topic. Empty: found.")
+    lidar: str = Field(default="", description="The bag's PointCloud2, or none. Empty: found.")
 
 
 class ReplayNode(Node):
-    """Loops the drive. The first lap is slow, since each frame is rendered as it falls due."""
+    """Starts once the images have a subscriber, and keeps the recording's own pace."""
 
     def __init__(self) -> None:
         super().__init__("replay")
-        rig = simulated_rig()
-        self._images = cache(Drive(rig, _FRAMES, DEMO_SEED).images)
-        self._played = 0
-        self._infos = camera_info_messages(rig)
-        self._image_topics = [self.create_publisher(Image, f"{s}/image_raw", 5) for s in _SIDES]
-        self._info_topics = [
-            self.create_publisher(CameraInfo, f"{s}/camera_info", 5) for s in _SIDES
-        ]
-        self.create_timer(1 / _RATE, self._publish)
+        with blaming("setting"):
+            settings = _Settings(**declare_fields(self, _Settings))
+        with ExitStack() as stack:
+            self._playlist = self._open(settings, stack)
+            self._resources = stack.pop_all()
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        opening = {record.topic for record in self._playlist.opening}
+        self._topics = {
+            topic: self.create_publisher(
+                get_message(kind), topic, latched if topic in opening else 10
+            )
+            for topic, kind in self._playlist.kinds.items()
+        }
+        self._time = self.create_publisher(Clock, "/clock", 10)
+        self._stopping = threading.Event()
+        self._player = threading.Thread(target=self._play, args=[settings.loop], name="playing")
+        self._player.start()
 
-    def _publish(self) -> None:
-        images = self._images(self._played % _FRAMES)
-        self._played += 1
-        stamp = self.get_clock().now().to_msg()
-        for side, name in enumerate(_SIDES):
-            header = self._infos[side].header = Header(stamp=stamp, frame_id=f"{name}_camera")
-            self._info_topics[side].publish(self._infos[side])
-            self._image_topics[side].publish(image_message(images[side], header))
+    def destroy_node(self) -> None:
+        """Stop playing, and close the bag."""
+        self._stopping.set()
+        self._player.join()
+        self._resources.close()
+        super().destroy_node()
+
+    def _open(self, settings: _Settings, stack: ExitStack) -> Playlist:
+        path = Path(settings.bag).expanduser()
+        if not settings.bag:
+            self.get_logger().info("Simulating the drive, which takes some seconds.")
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "drive")
+            write_drive(Drive(simulated_rig(), DEMO_FRAMES, DEMO_SEED), path)
+        bag = stack.enter_context(open_bag(path))
+        choices = BagChoices(left=settings.left, right=settings.right, lidar=settings.lidar)
+        for note in bag.notes:
+            self.get_logger().warning(note)
+        with blaming(path):
+            topics = find_topics(bag, choices, "{}:={}")
+            self.get_logger().info(f"Playing {topics}.")
+            return Playlist(bag, topics)
+
+    def _play(self, loop: bool) -> None:
+        for record in self._playlist.opening:
+            self._publish(record)
+        while not all(self._topics[topic].get_subscription_count() for topic in IMAGE_TOPICS):
+            if self._stopping.wait(0.1):
+                return
+        pause = _LEAD_IN
+        while not self._stopping.wait(pause):
+            self._play_lap()
+            if not loop:
+                self.get_logger().info("The bag has ended.")
+                return
+            pause = _BETWEEN_LAPS
+
+    def _play_lap(self) -> None:
+        origin = None  # Where the bag's zero lies on the steady clock.
+        for record in self._playlist.lap(self._warn):
+            earliest = time.monotonic() - record.time / SECOND
+            origin = earliest if origin is None else max(origin, earliest - _MOST_BEHIND)
+            if self._stopping.wait(origin - earliest):
+                return
+            self._time.publish(Clock(clock=Time(nanoseconds=record.time).to_msg()))
+            self._publish(record)
+
+    def _publish(self, record: Record) -> None:
+        try:
+            self._topics[record.topic].publish(bytes(record.cdr()))
+        except RuntimeError as error:  # A reliable publish can raise under load; the next may not.
+            self._warn(f"{record.topic}: {error}")
+
+    def _warn(self, sentence: str) -> None:
+        self.get_logger().warning(sentence, throttle_duration_sec=5.0)

@@ -77,8 +77,13 @@ def _info_name(node: Node, side: str) -> str:
         .rpartition("/")[0]
         for camera in ("left", "right")
     }
-    remapped = node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True)
-    return name if remapped or homes["left"] == homes["right"] else f"{homes[side]}/camera_info"
+    stays = is_remapped(node, name) or homes["left"] == homes["right"]
+    return name if stays else f"{homes[side]}/camera_info"
+
+
+def is_remapped(node: Node, name: str) -> bool:
+    """Whether a topic has been given another name."""
+    return node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True)
 
 
 def foreign_image_topics(node: Node) -> list[str]:

@@ -10,10 +10,11 @@ from thermal_stereo_depth.simulation.scenes import street_scene
 from thermal_stereo_depth.simulation.sensor import Sensor
 from thermal_stereo_depth.simulation.views import CameraView, lidar_scan
 
-DEMO_SEED = 0
+DEMO_SEED, DEMO_FRAMES = 0, 20
 _STRIDE = 0.25  # Metres from one frame to the next.
 _HEIGHT = 1.5
 _ROAD_CONTRAST = (0.15, 0.4)  # Kelvin. Training also has roads that vanish in the noise.
+_SENSORS = Sensor(seed=0), Sensor(seed=1, gain=42, offset=3770)
 OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
@@ -35,9 +36,11 @@ def simulated_rig(size: tuple[int, int] = (640, 512), baseline: float = 0.4) -> 
 class Drive:
     """Raw frames and their exact geometry, by frame number. The rig must have a metric scale."""
 
-    def __init__(self, rig: StereoRig, frames: int, seed: int = 0) -> None:
+    def __init__(
+        self, rig: StereoRig, frames: int, seed: int = 0, sensors: tuple[Sensor, Sensor] = _SENSORS
+    ) -> None:
         assert rig.baseline is not None
-        self.rig, self.frames, self._seed = rig, frames, seed
+        self.rig, self.frames, self._seed, self._sensors = rig, frames, seed, sensors
         self.scene = street_scene(
             np.random.default_rng(seed), 60 + _STRIDE * frames, _ROAD_CONTRAST
         )
@@ -61,15 +64,13 @@ class Drive:
         right = self._right.temperature(
             self.scene, self._world_from_view(frame) @ rectified_from_right
         )
-        return Sensor(seed=0).capture(left, rng), Sensor(seed=1, gain=42, offset=3770).capture(
-            right, rng
-        )
+        return self._sensors[0].capture(left, rng), self._sensors[1].capture(right, rng)
 
     def disparity(self, frame: int) -> Array:
         """Return the exact disparity in the rectified left view; NaN in the sky."""
         depth = self._rectified.depth(self.scene, self._world_from_view(frame))
         depth[np.isinf(depth)] = np.nan
-        return np.float32(self.rig.focal_length * self._baseline) / depth
+        return np.float32(self.rig.disparity_at_one_metre) / depth
 
     def scan(self, frame: int, beams: int = 64) -> Array:
         """Return the LiDAR's organised points, in its own frame."""

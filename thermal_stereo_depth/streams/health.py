@@ -6,7 +6,7 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from enum import IntEnum
 
-from thermal_stereo_depth.streams.pairing import SECOND, PairingRules
+from thermal_stereo_depth.streams.pairing import PairingRules
 
 # Frames and camera_info messages are counted by their topic, and the rest under these names.
 PAIRS, PUBLISHED = "pairs", "published"
@@ -126,17 +126,9 @@ class Health:
         return Level.OK, "Publishing." if recent[PUBLISHED] else "Ready; nothing published lately."
 
     def _skew_advice(self, counts: list[int]) -> str:
-        skew = self._rules.skew
-        if skew is None or not all(counts):
+        if self._rules.skew is None or not all(counts):
             return "The skew is unknown: check the topic names and that both drivers run."
-        advice = (
-            f"The skew of right against left stamps is {1000 * skew:+.0f} ms, and a pair may "
-            f"differ by {1000 * self._rules.tolerance / SECOND:.0f} ms: synchronise the cameras, "
-            "or set right_stamp_offset or max_skew."
-        )
-        if self._rules.arrive_apart:
-            advice += " If the stamps are right and one camera only delivers late, raise max_wait."
-        return advice
+        return self._rules.advice
 
     def _transport_loss(self, recent: Counter[str], sources: list[Source]) -> str:
         for source, timing in zip(sources, self._rules.cameras, strict=True):

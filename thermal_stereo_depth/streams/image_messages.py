@@ -8,8 +8,9 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.images import decode_image
 
-ENCODINGS = {  # Element type and channels.
+ENCODINGS = {  # Element type and channels. Of those alike, the first is the one to write.
     "mono8": ("u1", 1),
     "mono16": ("u2", 1),
     "8UC1": ("u1", 1),
@@ -17,11 +18,11 @@ ENCODINGS = {  # Element type and channels.
     "16SC1": ("i2", 1),
     "32FC1": ("f4", 1),
     "64FC1": ("f8", 1),
-    "8UC3": ("u1", 3),
-    "rgb8": ("u1", 3),
     "bgr8": ("u1", 3),
-    "rgba8": ("u1", 4),
+    "rgb8": ("u1", 3),
+    "8UC3": ("u1", 3),
     "bgra8": ("u1", 4),
+    "rgba8": ("u1", 4),
 }
 
 
@@ -56,3 +57,22 @@ def pack_image(message: Any) -> PackedImage:
     rows = np.ascontiguousarray(data[: height * step].reshape(height, step)[:, :row_bytes])
     native = rows.view(stored).astype(element, copy=False)
     return PackedImage(height, width, message.encoding, row_bytes, native.view(np.uint8).ravel())
+
+
+def pixels_of(message: Any) -> Array:
+    """Return the pixels of an Image or a CompressedImage, where there is no cv_bridge to do it."""
+    if hasattr(message, "format"):
+        return decode_image(np.frombuffer(message.data, np.uint8))
+    packed = pack_image(message)
+    element, channels = ENCODINGS[packed.encoding]
+    pixels = packed.data.view(element).reshape(packed.height, packed.width, channels)
+    return pixels[..., 0] if channels == 1 else pixels
+
+
+def encoding_of(pixels: Array) -> str:
+    """Return the encoding of an array in OpenCV's order of channels."""
+    layout = pixels.dtype.str[1:], 1 if pixels.ndim == 2 else pixels.shape[2]
+    for encoding, known in ENCODINGS.items():
+        if known == layout:
+            return encoding
+    raise ThermalStereoError(f"no encoding holds {layout[1]} channels of {pixels.dtype}")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from thermal_stereo_depth.streams.timing import Timing
+
 SECOND = 1_000_000_000
 _HISTORY = 30
 
@@ -17,6 +19,11 @@ class Frame:
     message: Any
     stamp: int  # With any known offset taken out.
     arrival: int  # On a clock of the receiver's.
+
+
+def stamp_of(message: Any) -> int:
+    """Return the time in a message's header."""
+    return message.header.stamp.sec * SECOND + message.header.stamp.nanosec
 
 
 class CameraTiming:
@@ -69,15 +76,15 @@ class CameraTiming:
 class PairingRules:
     """The limits on a pair, from the settings in seconds and from what the cameras are doing."""
 
-    def __init__(self, *, max_skew: float, right_stamp_offset: float, max_wait: float) -> None:
+    def __init__(self, timing: Timing) -> None:
         self.cameras = CameraTiming(), CameraTiming()
-        self._max_skew, self._max_wait = round(max_skew * SECOND), round(max_wait * SECOND)
-        self._offsets = 0, round(right_stamp_offset * SECOND)
+        self._max_skew = round(timing.max_skew * SECOND)
+        self._max_wait = round(timing.max_wait * SECOND)
+        self._offsets = 0, round(timing.right_stamp_offset * SECOND)
 
     def frame(self, side: int, message: Any, arrival: int) -> Frame:
         """Place a message from the left (0) or right (1) camera in time."""
-        stamp = message.header.stamp.sec * SECOND + message.header.stamp.nanosec
-        return Frame(message, stamp - self._offsets[side], arrival)
+        return Frame(message, stamp_of(message) - self._offsets[side], arrival)
 
     @property
     def tolerance(self) -> int:
@@ -104,7 +111,9 @@ class PairingRules:
 
     @property
     def _longest_wait(self) -> int:
-        return max(self._max_wait, min(self._periods, default=0) * 3 // 4)
+        # A camera that its host stamps late also delivers that late. A long offset is a clock's.
+        lag = abs(self._offsets[1]) if abs(self._offsets[1]) < SECOND else 0
+        return max(self._max_wait, min(self._periods, default=0) * 3 // 4) + lag
 
     @property
     def _periods(self) -> list[int]:
@@ -115,3 +124,15 @@ class PairingRules:
         """Seconds by which right stamps run later than left ones that arrive with them."""
         left, right = (camera.lead for camera in self.cameras)
         return None if left is None or right is None else (right - left) / SECOND
+
+    @property
+    def advice(self) -> str:
+        """What to do when both cameras send frames, and few of them pair."""
+        advice = (
+            f"The skew of right against left stamps is {1000 * (self.skew or 0):+.0f} ms, and a "
+            f"pair may differ by {1000 * self.tolerance / SECOND:.0f} ms: synchronise the cameras, "
+            "or set right_stamp_offset or max_skew."
+        )
+        if self.arrive_apart:
+            advice += " If the stamps are right and one camera only delivers late, raise max_wait."
+        return advice

@@ -1,13 +1,18 @@
 """The end of a run: its model file, and the paper's tables and figures for it."""
 
+import copy
+from dataclasses import replace
 from pathlib import Path
 
 from thermal_stereo_depth.datasets.samples import Dataset
 from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.evaluation import report
-from thermal_stereo_depth.evaluation.report import Section
+from thermal_stereo_depth.evaluation.charts import chart_url
+from thermal_stereo_depth.evaluation.metrics import FIGURE_NAMES, Figures
 from thermal_stereo_depth.evaluation.scoring import Scores, score, spread
+from thermal_stereo_depth.evaluation.sections import Section, comparison_section, frames_section
 from thermal_stereo_depth.networks.checkpoint import Checkpoint
+from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.training.run_state import LAST_NAME, MODEL_NAME, RunState
 
@@ -26,11 +31,41 @@ PUBLISHED = {
         "bad5": (22.2, 22.0),
     },
 }
+_JUDGED = {
+    "bad3": ("pixels over 3 px", "%"),
+    "epe": ("the mean error", " px"),
+    "valid_bad3": ("valid pixels over 3 px", "%"),
+}
 _TRAINING_PAIRS = 200  # Of a larger training set, this many are scored.
 
 
-def finish(output: Path, dataset: Dataset, device: str) -> Scores:
-    """Export and score the last checkpoint. Picking the best on the test set would flatter it."""
+def score_origin(origin: Checkpoint, dataset: Dataset, search: Search, device: str) -> Figures:
+    """Return the held-out figures of the weights that a run starts from."""
+    model = Model.from_checkpoint(replace(origin, network=copy.deepcopy(origin.network)))
+    usable = model.description.search_covering(search.start, search.stop)
+    estimator = DepthEstimator(None, model, device, usable.start, usable.span)
+    return score(estimator, dataset.test, with_sgbm=False).means()["model"]
+
+
+def change_from(before: Figures, after: Figures) -> str:
+    """Say what fine-tuning did, and say so plainly if it did harm."""
+    changes = ", ".join(
+        f"{label} from {before[name]:.2f} to {after[name]:.2f}{unit}"
+        for name, (label, unit) in _JUDGED.items()
+    )
+    worse = [label for name, (label, _) in _JUDGED.items() if after[name] > before[name]]
+    warning = (
+        f" The result is WORSE than the model that it started from, in {' and '.join(worse)}: "
+        "keep that one, or check the labels and record more."
+    )
+    return f"On the held-out pairs, fine-tuning took {changes}.{warning if worse else ''}"
+
+
+def finish(output: Path, dataset: Dataset, device: str, before: Figures | None) -> str:
+    """Export and score the last checkpoint, and return the verdict.
+
+    Picking the best one on the test set would flatter it.
+    """
     checkpoint = Checkpoint.load(output / LAST_NAME)
     state = RunState.model_validate_json(checkpoint.run)
     Model.from_checkpoint(checkpoint).save(output / MODEL_NAME)
@@ -47,7 +82,7 @@ def finish(output: Path, dataset: Dataset, device: str) -> Scores:
             "so they are a guide and not a like-for-like target."
         )
     sizes = (
-        f"The last checkpoint, on {len(train.samples)} training and {len(test.samples)} test pairs."
+        f"The last checkpoint, on {len(train.frames)} training and {len(test.frames)} test pairs."
     )
     sections = [
         Section(
@@ -62,12 +97,11 @@ def finish(output: Path, dataset: Dataset, device: str) -> Scores:
             ),
         ),
         Section("Figure 4: loss curves", pictures=_curves(state)),
-        report.frames_section("Figure 5: test pairs", test, estimator, 5),
-        report.comparison_section(test, "The test set in full"),
+        frames_section(test, "Figure 5: test pairs", 5),
+        comparison_section(test, "The test set in full"),
         Section(
             "Recipe",
-            estimator.summary,
-            [("Setting", "Value"), *((k, str(v)) for k, v in state.recipe if v is not None)],
+            table=[("Setting", "Value"), *((k, str(v)) for k, v in state.recipe if v is not None)],
         ),
     ]
     notes = list(dataset.notes)
@@ -75,10 +109,15 @@ def finish(output: Path, dataset: Dataset, device: str) -> Scores:
         notes.append(
             f"{state.skipped_steps} of {state.step} steps had no finite loss, and were skipped."
         )
-    report.write_report(
-        output, f"{state.recipe.network} trained on {dataset.kind} data", test, sections, notes
-    )
-    return test
+    verdict, after = report.verdict(test), test.means()["model"]
+    if before:
+        verdict = f"{change_from(before, after)} {verdict}"
+        rows = [(FIGURE_NAMES[name], before[name], after[name]) for name in after]
+        sections.insert(0, Section("Fine-tuning", table=[("Held out", "Before", "After"), *rows]))
+    title = f"{state.recipe.network} trained on {dataset.kind} data"
+    extra = {"before": before} if before else {}
+    report.Report(title, verdict, estimator.summary, test, sections, notes, extra).write(output)
+    return verdict
 
 
 def _table(
@@ -102,14 +141,14 @@ def _table(
 def _curves(state: RunState) -> list[tuple[str, str]]:
     epochs = [point.epoch for point in state.history]
     errors = {
-        "train, on crops": [point.train_epe for point in state.history],
-        "test": [point.test_epe for point in state.history],
+        "train, on crops": (epochs, [point.train_epe for point in state.history]),
+        "test": (epochs, [point.test_epe for point in state.history]),
     }
-    losses = {"train": [point.train_loss for point in state.history]}
+    losses = {"train": (epochs, [point.train_loss for point in state.history])}
     return [
         (
             "End-point error, which the paper calls loss",
-            report.chart_url(epochs, errors, "epoch", "px"),
+            chart_url(errors, "epoch", "px", log=True),
         ),
-        ("The loss that was minimised", report.chart_url(epochs, losses, "epoch", "loss")),
+        ("The loss that was minimised", chart_url(losses, "epoch", "loss", log=True)),
     ]

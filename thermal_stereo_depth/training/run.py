@@ -12,7 +12,7 @@ from thermal_stereo_depth.datasets.folder import RIG
 from thermal_stereo_depth.datasets.samples import Dataset
 from thermal_stereo_depth.datasets.survey import BadLabels, survey
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.evaluation.report import REPORT_NAME, verdict
+from thermal_stereo_depth.evaluation.report import REPORT_NAME
 from thermal_stereo_depth.files import refuse_to_overwrite
 from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
 from thermal_stereo_depth.networks.description import NetworkName, Search
@@ -20,7 +20,7 @@ from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.training import plan
 from thermal_stereo_depth.training.loop import Loop, StepReport
 from thermal_stereo_depth.training.recipe import RECIPES, Recipe
-from thermal_stereo_depth.training.results import finish
+from thermal_stereo_depth.training.results import finish, score_origin
 from thermal_stereo_depth.training.run_state import LAST_NAME, MODEL_NAME, resume_or_start
 from thermal_stereo_depth.training.workers import Workers
 
@@ -79,6 +79,10 @@ def run_training(
         raise ThermalStereoError(
             f"the machines see different runs in {output}: use a shared folder"
         )
+    before = None
+    if origin and workers.is_leader:  # Now, since the loop trains these very weights.
+        before = score_origin(origin, dataset, search, str(workers.device))
+        yield f"Before: {before['epe']:.2f} px, {before['bad3']:.1f}% over 3 px, on held-out pairs"
     steps = Loop(checkpoint, state, dataset, output, workers).run()
     if not workers.is_leader:
         deque(steps, maxlen=0)
@@ -101,7 +105,7 @@ def run_training(
         yield f"Waiting for data took {report.waiting_share:.1%} of the time in steps."
     if rig := dataset.common_rig:
         rig.save(output / RIG)
-    yield verdict(finish(output, dataset, str(workers.device)))
+    yield finish(output, dataset, str(workers.device), before)
     yield f"Wrote {output / MODEL_NAME} and {output / REPORT_NAME}"
 
 

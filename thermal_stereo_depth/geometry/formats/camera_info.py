@@ -55,12 +55,18 @@ def fields_from_message(message: Any) -> dict[str, Any]:
     return {
         "image_width": message.width,
         "image_height": message.height,
-        "camera_matrix": list(message.k),
+        "camera_matrix": list(map(float, message.k)),
         "distortion_model": message.distortion_model,
-        "distortion_coefficients": list(message.d),
-        "rectification_matrix": list(message.r),
-        "projection_matrix": list(message.p),
+        "distortion_coefficients": list(map(float, message.d)),
+        "rectification_matrix": list(map(float, message.r)),
+        "projection_matrix": list(map(float, message.p)),
     }
+
+
+def same_calibration(first: Any, second: Any) -> bool:
+    """Whether two sensor_msgs/CameraInfo messages say the same."""
+    # Text is compared, since NaN in a list is never equal to itself.
+    return str(fields_from_message(first)) == str(fields_from_message(second))
 
 
 def read_camera_infos(left_fields: dict[str, Any], right_fields: dict[str, Any]) -> Calibration:

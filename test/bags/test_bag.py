@@ -1,0 +1,165 @@
+"""What can be read is read, and what cannot is named."""
+
+import shutil
+import sqlite3
+import struct
+from contextlib import closing, suppress
+
+from recordings import write_bag
+
+import mcap.writer
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thermal_stereo_depth import ThermalStereoError
+from thermal_stereo_depth.bags.bag import open_bag
+
+FORMS = [
+    ("mcap", None),
+    ("mcap", "STORAGE"),
+    ("mcap", "FILE"),
+    ("sqlite3", None),
+    ("sqlite3", "MESSAGE"),
+    ("sqlite3", "FILE"),
+    ("ros1", None),
+    ("ros1", "LZ4"),
+]
+
+
+def contents(records):
+    return [(record.topic, record.time, bytes(record.cdr())) for record in records]
+
+
+def read(path):
+    with open_bag(path) as bag:
+        return contents(bag.records(bag.topics())), bag.notes
+
+
+def lone_file(bag):
+    return bag if bag.is_file() else next(f for f in bag.iterdir() if f.suffix != ".yaml")
+
+
+@pytest.mark.parametrize(("storage", "compression"), FORMS)
+def test_whole_without_metadata_and_cut_off(records, tmp_path, storage, compression):
+    bag = write_bag(tmp_path / "my drive.bag", records, storage, compression)
+    expected, file = contents(records), lone_file(bag)
+    assert read(bag) == (expected, [])
+    if bag.is_dir():
+        assert read(bag / "metadata.yaml") == (expected, [])
+        (bag / "metadata.yaml").unlink()
+        assert read(bag) == read(file) == (expected, [])
+
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 7 // 10])
+    found, [note] = read(bag)
+    assert found == expected[: len(found)]
+    assert 0.5 * len(expected) <= len(found) < len(expected)
+    assert note.startswith("my drive.bag")
+    assert f"{len(found)} messages can be read" in note
+
+
+@pytest.fixture(scope="module")
+def small_files(records, tmp_path_factory):
+    small = [record for record in records if len(record.data) < 1000]
+    folder = tmp_path_factory.mktemp("small")
+    bags = [write_bag(folder / f"{name}.bag", small, name) for name in ("mcap", "sqlite3", "ros1")]
+    return [(lone_file(bag), lone_file(bag).read_bytes()) for bag in bags]
+
+
+@given(st.floats(0, 1), st.binary(max_size=12), st.booleans())
+def test_damage_anywhere_ends_in_messages_or_a_refusal(small_files, place, junk, is_cut):
+    for path, whole in small_files:
+        at = int(place * len(whole))
+        path.write_bytes(whole[:at] + (b"" if is_cut else junk + whole[at + len(junk) :]))
+        with suppress(ThermalStereoError), open_bag(path) as bag:
+            found = list(bag.records(bag.topics()))
+            assert len(found) <= 13
+            assert len(found) == 13 or bag.notes or not is_cut
+            for record in found:
+                record.message()
+
+
+def test_a_ros1_recording_whose_last_chunk_was_never_closed(records, tmp_path):
+    whole = bytearray(write_bag(tmp_path / "a.bag", records[:5], "ros1").read_bytes())
+    index = whole.index(b"index_pos=") + 10
+    whole[index : index + 8] = bytes(8)
+    size = whole.index(b"size=") + 5
+    whole[size : size + 8] = bytes(8)  # In the chunk's header, and of its data.
+    (tmp_path / "a.bag.active").write_bytes(whole[: len(whole) - 50_000])
+    assert read(tmp_path / "a.bag.active")[0] == contents(records[:4])
+
+
+def test_messages_left_in_a_write_ahead_log(records, tmp_path):
+    file = lone_file(write_bag(tmp_path / "live", records[:6], "sqlite3"))
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        topic = "SELECT id FROM topics WHERE name = ?"
+        insert = f"INSERT INTO messages (topic_id, timestamp, data) VALUES (({topic}), ?, ?)"
+        database.executemany(insert, contents(records[6:10]))
+        database.commit()
+        shutil.copytree(tmp_path / "live", tmp_path / "left behind")
+    assert read(tmp_path / "left behind")[0] == contents(records[:10])
+
+
+def test_a_bad_chunk_costs_only_the_messages_near_it(records, tmp_path):
+    path = tmp_path / "by another library.mcap"
+    with path.open("wb") as file:
+        writer = mcap.writer.Writer(file, 1000, mcap.writer.CompressionType.LZ4)
+        writer.start("ros2")
+        channels = {
+            topic: writer.register_channel(
+                topic, "cdr", writer.register_schema(kind, "ros2msg", b"")
+            )
+            for topic, kind in dict.fromkeys((record.topic, record.kind) for record in records)
+        }
+        for record in records:
+            writer.add_message(channels[record.topic], record.time, record.data, record.time)
+        writer.finish()
+    assert read(path) == (contents(records), [])
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size * 45 // 100)
+        file.write(struct.pack("q", -1))
+    found, [note] = read(path)
+    assert "damaged inside" in note
+    assert len(records) - 6 <= len(found) < len(records)
+    assert found[-5:] == contents(records[-5:])
+
+
+def test_a_split_bag_is_one_recording_and_a_missing_part_is_named(records, tmp_path):
+    (tmp_path / "split").mkdir()
+    for number, part in [(9, records[:11]), (10, records[11:])]:
+        file = lone_file(write_bag(tmp_path / f"part_{number}", part))
+        file.rename(tmp_path / "split" / file.name)
+    (tmp_path / "split" / "._part_9.mcap").write_text("as macOS leaves beside a copy")
+    (tmp_path / "split" / "metadata.yaml").write_text(
+        "rosbag2_bagfile_information:\n"
+        "  relative_file_paths: [part_8.mcap, part_9.mcap, part_10.mcap]"
+    )
+    notes = ["part_8.mcap is listed in metadata.yaml, and missing."]
+    assert read(tmp_path / "split") == (contents(records), notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("a.mcap", "no readable messages"), ("a.bag", "no readable"), ("a.txt", "not a bag")],
+)
+def test_other_files_are_refused(tmp_path, name, reason):
+    (tmp_path / name).write_text("something else")
+    with pytest.raises(ThermalStereoError, match=reason):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "topic", "count"),
+    [
+        ("talker_mcap", "/topic", 10),
+        ("talker_sqlite3", "/topic", 10),
+        ("turtlesim_bz2.bag", "/turtle1/pose", 1344),
+    ],
+)
+def test_real_bags_without_images(data, run, name, topic, count):
+    with open_bag(data / "bags" / name) as bag:
+        assert len(list(bag.records([topic]))) == bag.topics()[topic] == count
+    refusal = run(f"evaluate {data / 'bags' / name}")
+    assert "0 image topics" in refusal
+    assert topic in refusal

@@ -1,0 +1,180 @@
+"""From a bag to a rig, pairs and scans."""
+
+import re
+import shlex
+from dataclasses import replace
+
+from recordings import (
+    LAYOUTS,
+    LEFT,
+    LIDAR,
+    RIGHT,
+    as_png,
+    driver_cloud,
+    edited,
+    read_moments,
+    renamed,
+    restamped,
+    without,
+    write_bag,
+)
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from thermal_stereo_depth import ThermalStereoError
+from thermal_stereo_depth.bags.calibration import pose_between
+from thermal_stereo_depth.bags.messages import MESSAGES
+from thermal_stereo_depth.geometry.lidar import lidar_disparity
+
+INFOS = "/left/camera_info", "/right/camera_info"
+vectors = st.tuples(*[st.floats(-3, 3)] * 3)
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Write records to a new bag, and read its moments."""
+    paths = (tmp_path / f"bag{number}" for number in range(9))
+    return lambda records, *files, **choices: read_moments(
+        write_bag(next(paths), records), *files, **choices
+    )
+
+
+def copies(records, names):
+    return [*records, *renamed([record for record in records if record.topic in names], names)]
+
+
+@pytest.mark.parametrize("form", [list, as_png])
+def test_the_rig_the_images_and_the_scans_come_back(drive, records, read, form):
+    recording, moments = read(form(records))
+    assert np.allclose(recording.rig.left_from_lidar, drive.rig.left_from_lidar)
+    assert recording.rig.baseline == pytest.approx(drive.rig.baseline)
+    assert [m.scan.stamp - m.left.stamp for m in moments] == 6 * [0]
+    assert np.array_equal(moments[4].images(), drive.images(4))
+    assert not recording.tally.sentences()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_drivers_scan_gives_the_same_labels(drive, records, read, layout):
+    scan = drive.scan(0)
+    sent = np.nan_to_num(scan) if layout == "ouster" else scan  # It has zero for no return.
+    recording, [moment] = read(
+        edited(records[:6], LIDAR, lambda cloud: driver_cloud(sent, layout, 5, cloud.header))
+    )
+    expected = lidar_disparity([scan], drive.rig)
+    assert np.isfinite(expected).sum() > 5000
+    assert np.isclose(recording.labels(moment), expected, equal_nan=True).mean() > 0.9999
+
+
+@given(st.lists(st.tuples(vectors, vectors), min_size=4, max_size=4))
+def test_a_chain_of_transforms_is_followed_up_and_down(links):
+    poses = [
+        np.block([[cv2.Rodrigues(np.array(turn))[0], np.c_[list(shift)]], [np.eye(4)[3]]])
+        for turn, shift in links
+    ]
+    names = [("base", "mast"), ("/mast", "lidar"), ("base", "bar"), ("bar", "camera")]
+    chain = {
+        child: MESSAGES.transform(pose, 0, parent, child)
+        for pose, (parent, child) in zip(poses, names, strict=True)
+    }
+    expected = np.linalg.inv(poses[2] @ poses[3]) @ poses[0] @ poses[1]
+    assert np.allclose(pose_between(chain, "camera", "lidar"), expected, atol=1e-3)
+    assert pose_between(chain, "camera", "elsewhere") is None
+
+
+def test_choices_are_printed_as_options_that_work(records, read):
+    more = {topic: f"/rgb{topic}" for topic in (LEFT, RIGHT, *INFOS)} | {LIDAR: "/rear lidar"}
+    records, chosen = copies(records[:6], more), {}
+    for _ in "cameras", "LiDAR":
+        with pytest.raises(ThermalStereoError, match="one of: ") as refusal:
+            read(records, **chosen)
+        words = shlex.split(str(refusal.value).split("one of: ")[1].split("  or  ")[1])
+        chosen |= {name[2:]: topic for name, topic in zip(words[::2], words[1::2], strict=True)}
+    topics = read(records, **chosen)[0].topics
+    assert topics.images == (f"/rgb{LEFT}", f"/rgb{RIGHT}")
+    assert topics.infos == tuple(f"/rgb{topic}" for topic in INFOS)
+    assert topics.lidar == "/rear lidar"
+
+
+def test_copies_and_the_nodes_own_outputs_are_passed_over(records, read):
+    outputs = {LEFT: "/left/image_rect", RIGHT: "/right/image_rect", LIDAR: "/points2"}
+    compressed = [record for record in as_png(records[:6]) if "compressed" in record.topic]
+    topics = read(copies(records[:6], outputs) + compressed)[0].topics
+    assert (topics.images, topics.lidar) == ((LEFT, RIGHT), LIDAR)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda r: without(r, RIGHT), "1 image topics"),
+        (lambda r: renamed(r, {LEFT: "/a", RIGHT: "/b"}), "--left /a --right /b  or  --left /b"),
+        (lambda r: renamed(r, {LIDAR: "/points2"}), "--lidar /points2  or  --lidar none"),
+        (lambda r: without(r, INFOS[1]), "no camera_info.*--calibration"),
+        (lambda r: edited(r, INFOS[0], lambda i: replace(i, k=np.zeros(9))), "is empty"),
+        (lambda r: without(r, "/tf_static"), "does not join.*'lidar'.*--lidar none"),
+        (lambda r: restamped(r, RIGHT, 0.23), r"\+229 ms.*--right-stamp-offset"),
+        (lambda r: restamped(r, LIDAR, 0.05), "within 20 ms.*--max-lidar-gap"),
+        (
+            lambda r: renamed(r, {LEFT: "/left/image_rect", RIGHT: "/right/image_rect"}),
+            "already rectified",
+        ),
+    ],
+)
+def test_refusals_name_the_cause_and_the_remedy(records, read, change, reason):
+    with pytest.raises(ThermalStereoError, match=reason):
+        read(change(records[:16]))
+
+
+def test_a_rig_file_stands_in_for_camera_info_and_tf(drive, records, read, tmp_path):
+    drive.rig.save(tmp_path / "rig.yaml")
+    recording, [moment] = read(without(records[:6], "/tf_static", *INFOS), tmp_path / "rig.yaml")
+    expected = lidar_disparity([drive.scan(0)], drive.rig)
+    assert np.array_equal(recording.labels(moment), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(("late", "delivered_late"), [(0.003, 0), (0.04, 0), (0.09, 0.09)])
+def test_late_right_stamps_pair_by_default_or_by_an_offset(records, read, late, delivered_late):
+    records = [
+        replace(r, time=r.time + round(1e9 * delivered_late)) if r.topic == RIGHT else r
+        for r in restamped(records, RIGHT, late)
+    ]
+    moments = read(records, right_stamp_offset=late if late > 0.01 else 0)[1]
+    assert len(moments) == 6
+
+
+def test_a_lidar_that_counts_from_power_on(records, read):
+    records = restamped(records, LIDAR, 3484 - 1.7e9)
+    with pytest.raises(ThermalStereoError, match=r"LiDAR's clock is 1699996516\.\d+ s behind") as e:
+        read(records)
+    suggested = float(re.search(r"--lidar-stamp-offset (\S+) plus", str(e.value))[1])
+    moments = read(records, lidar_stamp_offset=suggested + 0.045)[1]  # The scans' own delay.
+    assert [abs(m.scan.stamp - m.left.stamp) < 1000 for m in moments] == 6 * [True]
+
+
+def test_what_is_left_out_is_counted_by_cause(drive, records, read):
+    def place(topic, frame):
+        return [index for index, record in enumerate(records) if record.topic == topic][frame]
+
+    changed = list(records)
+    changed[place(RIGHT, 1)] = changed[place(LIDAR, 2)] = None
+    changed[place(LEFT, 3)] = replace(records[place(LEFT, 3)], data=b"\0\1\0\0cut")
+    for topic, frame, change in [
+        (LIDAR, 4, lambda cloud: replace(cloud, fields=[])),
+        (INFOS[1], 5, lambda info: replace(info, p=2 * info.p)),
+    ]:
+        [changed[place(topic, frame)]] = edited([records[place(topic, frame)]], topic, change)
+    recording, moments = read([record for record in changed if record])
+    assert [recording.labels(moment) is not None for moment in moments] == [True, False, False]
+    assert np.array_equal(moments[1].images(), drive.images(2))
+    causes = {"unpaired": 2, "no_scan": 1, "damaged": 1, "bad_scan": 1, "uncalibrated": 1}
+    assert +recording.tally.counts == causes
+
+
+def test_stamps_that_start_over_do_not_stop_the_pairs(records, read):
+    again = [replace(record, time=record.time + 10**9) for record in records]
+    moments = read([*records[:-2], *again])[1]
+    assert len(moments) == 11
+    assert all(moment.scan for moment in moments)

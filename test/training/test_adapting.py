@@ -1,0 +1,59 @@
+"""From a recording to labels, and to a fine-tuned model."""
+
+import json
+from pathlib import Path
+
+from recordings import LIDAR, without, write_bag
+
+import numpy as np
+import pytest
+
+from thermal_stereo_depth import DepthEstimator, StereoRig
+from thermal_stereo_depth.bags.choices import BagChoices
+from thermal_stereo_depth.datasets.sources import open_dataset
+from thermal_stereo_depth.datasets.survey import survey
+from thermal_stereo_depth.evaluation.metrics import disparity_metrics
+from thermal_stereo_depth.training.results import change_from
+
+
+def test_prepare_writes_rectified_pairs_with_true_labels_and_a_gap(drive, drive_bag, run):
+    assert "Wrote 5 pairs" in run(f"prepare {drive_bag} --output out")
+    dataset = open_dataset(Path("out"))
+    assert [[int(s.name) for s in part] for part in (dataset.train, dataset.test)] == [
+        [0, 1, 2, 3],
+        [5],
+    ]
+    labels = dataset.test[0].load().disparity
+    assert np.nanmedian(np.abs(labels - drive.disparity(5))) < 0.1
+    assert survey(dataset, "skip")[0].notes == [], "the images agree with the labels"
+    assert StereoRig.load("out/rig.yaml").baseline == pytest.approx(drive.rig.baseline)
+
+
+def test_a_long_bag_is_thinned_evenly(drive_bag):
+    dataset = open_dataset(drive_bag, choices=BagChoices(), most_pairs=3)
+    assert [int(sample.name) for sample in dataset.train + dataset.test] == [0, 4]
+
+
+def test_labels_need_a_lidar(records, run):
+    write_bag(Path("blind"), without(records[:6], LIDAR))
+    assert "labels need a LiDAR" in run("train blind")
+    assert not Path("runs").exists()
+
+
+def test_train_starts_from_the_bundled_model_and_owns_up_to_harm(drive_bag, bundled, run):
+    harmful = "--epochs 3 --set learning_rate=0.1 --set crop=128,64 --set simulated_share=0"
+    printed = run(f"train {drive_bag} --max-pairs 3 --output out {harmful} --set validations=1")
+    metrics = json.loads(Path("out/metrics.json").read_text())
+    pair = open_dataset(drive_bag, most_pairs=3).test[0].load()
+    result = DepthEstimator(model=bundled)(pair.left, pair.right)
+    expected = disparity_metrics(result.disparity, result.valid, pair.disparity)
+    assert metrics["before"]["epe"] == pytest.approx(expected["epe"], rel=0.02)
+    assert f"from {metrics['before']['bad3']:.2f} to {metrics['model']['bad3']:.2f}%" in printed
+    assert "WORSE" in printed
+    assert "WORSE" in Path("out/report.html").read_text()
+
+
+def test_a_better_result_draws_no_warning_unless_its_valid_pixels_are_worse():
+    before = {"bad3": 9.0, "epe": 2.0, "valid_bad3": 1.0}
+    assert "WORSE" not in change_from(before, {"bad3": 3.0, "epe": 1.0, "valid_bad3": 0.5})
+    assert "in valid pixels" in change_from(before, {"bad3": 3.0, "epe": 1.0, "valid_bad3": 2.0})

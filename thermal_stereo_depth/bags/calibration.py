@@ -1,0 +1,86 @@
+"""A rig from what a bag says of it: camera_info, and the chain of static transforms."""
+
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.bags.bag import Bag
+from thermal_stereo_depth.bags.messages import TRANSFORMS
+from thermal_stereo_depth.bags.topics import Topics, is_rectified
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.geometry.poses import pose_from_transform
+from thermal_stereo_depth.geometry.rectification import is_identity
+from thermal_stereo_depth.geometry.rig import StereoRig
+
+_MOST_TRIED = 100  # A driver may send a few empty ones while it loads its calibration.
+
+
+def first_message(bag: Bag, topic: str) -> Any:
+    """Return the first message on a topic that can be read."""
+    for record in bag.records([topic]):
+        with suppress(ThermalStereoError):
+            return record.message()
+    raise ThermalStereoError(f"no message on {topic} can be read")
+
+
+def camera_infos(bag: Bag, topics: Topics) -> list[Any]:
+    """Return the first left and right camera_info that are not empty, or else empty ones."""
+    if not topics.infos:
+        raise ThermalStereoError(
+            f"it has no camera_info beside {' and '.join(topics.images)}: give --calibration"
+        )
+    infos = [first_message(bag, topic) for topic in topics.infos]
+    for record in islice(bag.records(topics.infos), _MOST_TRIED):
+        side = topics.infos.index(record.topic)
+        with suppress(ThermalStereoError):
+            infos[side] = infos[side] if infos[side].k.any() else record.message()
+        if all(info.k.any() for info in infos):
+            break
+    return infos
+
+
+def rig_from_infos(infos: list[Any], topics: Topics) -> StereoRig:
+    """Return the rig, unless it would rectify the images a second time."""
+    rig = StereoRig.from_camera_info(*infos)
+    warps = not (rig.left.is_pinhole and is_identity(rig.rectification.left_transform))
+    if warps and is_rectified(topics.images[0]):
+        raise ThermalStereoError(
+            f"{topics.images[0]} is already rectified, and its camera_info is for raw images: "
+            "record those, or give --calibration that describes the rectified views"
+        )
+    return rig
+
+
+def static_transforms(bag: Bag) -> dict[str, Any]:
+    """Return the last TransformStamped of each child frame on /tf_static."""
+    transforms: dict[str, Any] = {}
+    for record in bag.records([t for t in bag.topics(TRANSFORMS) if t.endswith("tf_static")]):
+        with suppress(ThermalStereoError):
+            transforms |= {t.child_frame_id.lstrip("/"): t for t in record.message().transforms}
+    return transforms
+
+
+def pose_between(transforms: dict[str, Any], target: str, source: str) -> Array | None:
+    """Return `target_from_source`; None where no chain joins the two frames."""
+    above_target, above_source = _ancestors(transforms, target), _ancestors(transforms, source)
+    for frame, frame_from_source in above_source.items():
+        if frame in above_target:
+            return np.linalg.inv(above_target[frame]) @ frame_from_source
+    return None
+
+
+def _ancestors(transforms: dict[str, Any], frame: str) -> dict[str, Array]:
+    """Return the pose of a frame in itself and in each frame above it."""
+    poses = {frame: np.eye(4)}
+    while frame in transforms:
+        parent = transforms[frame].header.frame_id.lstrip("/")
+        if parent in poses:
+            break
+        with blaming(f"/tf_static from {parent} to {frame}"):
+            poses[parent] = pose_from_transform(transforms[frame].transform) @ poses[frame]
+        frame = parent
+    return poses

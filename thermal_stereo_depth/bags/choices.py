@@ -1,0 +1,26 @@
+"""What a user may say about how to read a bag. It is light, since `--help` imports it."""
+
+import re
+
+from pydantic import Field
+
+from thermal_stereo_depth.streams.timing import Timing
+
+NO_LIDAR = "none"
+MOST_PAIRS = 200  # To train on.
+
+
+class BagChoices(Timing):
+    """The topics, which are found where they are left empty, and the node's rules of timing."""
+
+    left: str = Field(default="", description="The left image topic. [default: found]")
+    right: str = Field(default="", description="The right image topic. [default: found]")
+    lidar: str = Field(
+        default="", description=f"The PointCloud2 topic, or `{NO_LIDAR}`. [default: found]"
+    )
+
+
+def with_options(advice: str) -> str:
+    """Spell the node's parameters in a sentence as the options of a command."""
+    names = "|".join(Timing.model_fields)
+    return re.sub(rf"\b({names})\b", lambda name: "--" + name[0].replace("_", "-"), advice)

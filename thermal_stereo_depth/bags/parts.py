@@ -1,0 +1,86 @@
+"""One file of a bag: read by its index through rosbags, or else from its start.
+
+Damage surfaces as almost any exception, from five libraries. So all are caught here, and named.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Protocol
+
+from rosbags import rosbag1, rosbag2
+
+from thermal_stereo_depth.bags import salvage
+from thermal_stereo_depth.bags.messages import Record
+from thermal_stereo_depth.streams.pairing import SECOND
+
+SALVAGERS = {
+    ".mcap": salvage.salvage_mcap,
+    ".db3": salvage.salvage_sqlite,
+    ".bag": salvage.salvage_ros1,
+    ".active": salvage.salvage_ros1,  # What `rosbag record` calls a bag until it is closed.
+}
+_FIRST_SKIP = SECOND // 100
+
+
+class Part(Protocol):
+    """A file of messages."""
+
+    counts: Counter[tuple[str, str]]  # By topic and type.
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """Yield the messages on some topics, in the order of their recording."""
+
+
+def open_part(path: Path, stack: ExitStack, note: Callable[[str], None]) -> Part:
+    """Open a file until `stack` closes. `note` is told of whatever cannot be read."""
+    if not salvage.has_log(path):  # rosbags would pass over the log.
+        with suppress(Exception):
+            return _Indexed(path, stack, note)
+    return _Salvaged(path, note)
+
+
+class _Indexed:
+    def __init__(self, path: Path, stack: ExitStack, note: Callable[[str], None]) -> None:
+        self._name, self._note = path.name, note
+        self._is_ros1 = SALVAGERS[path.suffix] is salvage.salvage_ros1
+        self._reader = rosbag1.Reader(path) if self._is_ros1 else rosbag2.Reader(path)
+        self._reader.open()
+        stack.callback(self._reader.close)
+        self.counts: Counter[tuple[str, str]] = Counter()
+        for connection in self._reader.connections:
+            self.counts[connection.topic, connection.msgtype] += connection.msgcount
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        reader = self._reader
+        connections = [c for c in reader.connections if c.topic in topics]
+        start, skip = reader.start_time, _FIRST_SKIP
+        while connections and start < reader.end_time:
+            try:
+                for connection, start, data in reader.messages(connections, start):  # noqa: B020
+                    skip = _FIRST_SKIP
+                    yield Record(connection.topic, connection.msgtype, start, data, self._is_ros1)
+                return
+            except Exception:
+                self._note(f"{self._name} is damaged inside: the messages there are passed over.")
+                start, skip = start + skip, 2 * skip
+
+
+class _Salvaged:
+    def __init__(self, path: Path, note: Callable[[str], None]) -> None:
+        self._path = path
+        self.counts = Counter((record.topic, record.kind) for record in self._all())
+        note(
+            f"{path.name} has no usable index, as when a recording is cut off: "
+            f"{self.counts.total()} messages can be read from its start, and nothing after them."
+        )
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        if not any(topic in topics for topic, _ in self.counts):
+            return iter(())
+        return (record for record in self._all() if record.topic in topics)
+
+    def _all(self) -> Iterator[Record]:
+        with suppress(Exception):
+            yield from SALVAGERS[self._path.suffix](self._path)

@@ -1,0 +1,148 @@
+"""A bag as the node would see it: a rig, and pairs that each have their nearest scan."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.bags import calibration
+from thermal_stereo_depth.bags.bag import Bag
+from thermal_stereo_depth.bags.choices import NO_LIDAR, BagChoices, with_options
+from thermal_stereo_depth.bags.tally import Tally
+from thermal_stereo_depth.bags.topics import find_topics
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.geometry.formats.camera_info import same_calibration
+from thermal_stereo_depth.geometry.lidar import lidar_disparity
+from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.streams.cloud_messages import points_of
+from thermal_stereo_depth.streams.image_messages import pixels_of
+from thermal_stereo_depth.streams.outputs import frame_of
+from thermal_stereo_depth.streams.pairer import Pairer
+from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
+from thermal_stereo_depth.streams.scans import Match, ScanMatcher
+
+_ENOUGH_TO_TELL = 300  # Pairs in a row without a scan, from the start, before a clock is blamed.
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One pair, with its images and its scan still packed."""
+
+    number: int
+    left: Frame
+    right: Frame
+    scan: Frame | None
+
+    @property
+    def name(self) -> str:
+        """The left stamp, in seconds."""
+        return f"{self.left.stamp // SECOND}.{self.left.stamp % SECOND:09d}"
+
+    def images(self) -> tuple[Array, Array]:
+        """Return the images as the cameras gave them."""
+        with blaming("left image"):
+            left = pixels_of(self.left.message)
+        with blaming("right image"):
+            return left, pixels_of(self.right.message)
+
+
+class Recording:
+    """The rig in a bag. `tally` tells what the latest pass over it left out."""
+
+    def __init__(self, bag: Bag, choices: BagChoices, files: Sequence[Path] = ()) -> None:
+        self.bag, self.tally, self._choices = bag, Tally(), choices
+        given = StereoRig.load(*files) if files else None
+        with blaming(" ".join([str(bag.path), *(f"({note})" for note in bag.notes[:1])])):
+            self.topics = find_topics(bag, choices)
+            self._infos = [] if given else calibration.camera_infos(bag, self.topics)
+            self.frame = frame_of(calibration.first_message(bag, self.topics.images[0]))
+            self.transforms = calibration.static_transforms(bag)
+            rig = given or calibration.rig_from_infos(self._infos, self.topics)
+            self.rig = self._with_lidar(rig, self.topics.lidar) if self.topics.lidar else rig
+        self.most_pairs = min(bag.topics()[topic] for topic in self.topics.images)
+
+    def moments(self) -> Iterator[Moment]:
+        """Yield each pair in turn. Refuse a bag with no pair, or with LiDAR that meets none."""
+        self.tally = Tally()
+        rules, scans = PairingRules(self._choices), ScanMatcher(self._choices)
+        number = matched = 0
+        for number, (frame, scan) in enumerate(self._matches(rules, scans), 1):
+            matched += scan is not None
+            if self.topics.lidar and scan is None:
+                self.tally.count("no_scan")
+            if number >= _ENOUGH_TO_TELL and not matched and scans.clock_gap:
+                break
+            left, right = frame.message
+            yield Moment(number - 1, left, right, scan)
+        if not number:
+            advice = with_options(rules.advice) if self.tally.counts["unpaired"] else ""
+            raise self.refusal(f"no two frames make a pair. {advice}")
+        if self.topics.lidar and not matched:
+            raise self.refusal(f"no pair has a scan. {with_options(scans.advice)}")
+        if self.tally.counts["unpaired"] > number:
+            self.tally.explain("unpaired", with_options(rules.advice))
+
+    def labels(self, moment: Moment) -> Array | None:
+        """Return a pair's scan as sparse disparity; None, and counted, if that gives nothing."""
+        if moment.scan is None:
+            return None
+        try:
+            labels = lidar_disparity([points_of(moment.scan.message)], self.rig)
+        except ThermalStereoError as error:
+            self.tally.count("bad_scan", error)
+            return None
+        if np.isnan(labels).all():
+            self.tally.count("empty_scan")
+            return None
+        return labels
+
+    def refusal(self, reason: str) -> ThermalStereoError:
+        """Return an error that also tells what was left out."""
+        sentences = [f"{self.bag.path}: {reason.strip()}", *self.tally.sentences(), *self.bag.notes]
+        return ThermalStereoError(" ".join(sentences))
+
+    def _matches(self, rules: PairingRules, scans: ScanMatcher) -> Iterator[Match]:
+        images, lidar = self.topics.images, self.topics.lidar
+        infos = self.topics.infos if self._infos else ()
+        pairer, changed = Pairer(rules, partial(self.tally.count, "unpaired")), [False, False]
+        for record in self.bag.records([*images, *infos, *filter(None, [lidar])]):
+            try:
+                message = record.message()
+            except ThermalStereoError as error:
+                self.tally.count("damaged", error)
+                continue
+            if record.topic == lidar:
+                scans.add_scan(message, record.time)
+            elif record.topic in infos:
+                side = infos.index(record.topic)
+                changed[side] = not same_calibration(message, self._infos[side])
+            elif pair := pairer.add(images.index(record.topic), message, record.time):
+                if any(changed):
+                    self.tally.count("uncalibrated")
+                else:
+                    scans.add_frame(replace(pair[0], message=pair))
+            yield from scans.due(record.time if lidar else math.inf)
+        pairer.finish()
+        yield from scans.due(math.inf)
+
+    def _with_lidar(self, rig: StereoRig, topic: str) -> StereoRig:
+        way_out = f"or leave the LiDAR out with --lidar {NO_LIDAR}"
+        if rig.baseline is None:
+            raise ThermalStereoError(
+                f"scoring against LiDAR needs a metric rig: give one, {way_out}"
+            )
+        if rig.left_from_lidar is not None:
+            return rig
+        source = calibration.first_message(self.bag, topic).header.frame_id.lstrip("/")
+        pose = calibration.pose_between(self.transforms, self.frame, source)
+        if pose is None:
+            raise ThermalStereoError(
+                f"/tf_static does not join the LiDAR's frame {source!r} to the left camera's "
+                f"{self.frame!r}: give a rig file with left_from_lidar as --calibration, {way_out}"
+            )
+        return replace(rig, left_from_lidar=pose)

@@ -1,0 +1,41 @@
+"""A bag of what the node would have published, for Foxglove or RViz."""
+
+from collections.abc import Callable
+
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.bags.messages import MESSAGES, TRANSFORMS, Record
+from thermal_stereo_depth.bags.recording import Recording
+from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS
+from thermal_stereo_depth.networks.description import Search
+from thermal_stereo_depth.result import DepthResult
+from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, POINTS_STRIDE, rectified_frame
+from thermal_stereo_depth.streams.pairing import Frame
+
+
+class ResultWriter:
+    """Writes each result under its left image's stamp, at the time when that was recorded."""
+
+    def __init__(
+        self, write: Callable[[Record], None], recording: Recording, search: Search
+    ) -> None:
+        self._write, self._recording, self._search = write, recording, search
+        self._has_transforms = False
+
+    def add(self, left: Frame, raw: Array, result: DepthResult, labels: Array | None) -> None:
+        """Write the outputs for a left frame, whose pixels are `raw`."""
+        rig, frame = self._recording.rig, self._recording.frame
+        if not self._has_transforms:
+            self._has_transforms = True
+            own = {
+                t.child_frame_id: t for t in MESSAGES.rectifying_transforms(rig, left.stamp, frame)
+            }
+            chain = list((self._recording.transforms | own).values())
+            message = MESSAGES.new(TRANSFORMS, transforms=chain)
+            self._write(Record.of(STATIC_TRANSFORMS, left.arrival, message))
+        header = MESSAGES.header(left.stamp, rectified_frame(rig, frame))
+        builders = MESSAGES.results(result, self._search, header, raw.dtype, POINTS_STRIDE)
+        messages = {topic: build() for topic, build in builders.items()}
+        if labels is not None:
+            messages[LIDAR_DISPARITY] = MESSAGES.lidar_disparity(labels, rig, header)
+        for topic, message in messages.items():
+            self._write(Record.of(f"/{topic}", left.arrival, message))

@@ -1,0 +1,143 @@
+"""One pass over a recording: the pipeline on every pair, and a score wherever there is a scan."""
+
+import math
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from thermal_stereo_depth.alignment.matches import vertical_offset
+from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.bags.recording import Moment, Recording
+from thermal_stereo_depth.bags.results import ResultWriter
+from thermal_stereo_depth.datasets.samples import LabelledPair
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.estimator import DepthEstimator
+from thermal_stereo_depth.evaluation.gallery import Exhibit, Thinned
+from thermal_stereo_depth.evaluation.metrics import Figures
+from thermal_stereo_depth.evaluation.scoring import FrameScore, Scores, spread
+from thermal_stereo_depth.evaluation.sgbm import TUNING_PAIRS, Sgbm, tuned_sgbm
+from thermal_stereo_depth.geometry.rectifier import PairRectifier
+from thermal_stereo_depth.images import grey_pair
+from thermal_stereo_depth.outputs.pictures import preview, scored_picture
+from thermal_stereo_depth.progress import with_progress
+from thermal_stereo_depth.result import DepthResult
+from thermal_stereo_depth.streams.pairing import SECOND
+
+_NEAR_COPIES = 50  # Of this many pairs in a row, one is enough to tune SGBM on.
+_ALIGNMENT_STRIDE = 30  # Pairs from one measurement to the next, and fewer in a short bag.
+
+
+@dataclass(frozen=True, eq=False)
+class _Unpacked:
+    moment: Moment
+    images: tuple[Array, Array]
+    labels: Array | None
+
+
+class BagScorer:
+    """Streams a recording through an estimator that was made for its rig."""
+
+    def __init__(self, recording: Recording, estimator: DepthEstimator) -> None:
+        self._recording, self._estimator = recording, estimator
+        self._rectify = PairRectifier(recording.rig)
+        self._stride = min(recording.most_pairs // 10 + 1, _ALIGNMENT_STRIDE)
+        self._scale = recording.rig.with_infinity_at(0)  # Where the estimator leaves it.
+
+    def tuned_sgbm(self) -> Sgbm | None:
+        """Tune the baseline on frames from all over the bag, which takes a pass of its own."""
+        recording, candidates = self._recording, Thinned[Moment](2 * TUNING_PAIRS)
+        if recording.topics.lidar is None:
+            return None
+        for moment in with_progress(recording.moments(), "Reading", recording.most_pairs):
+            if moment.scan is not None:
+                candidates.add(moment)
+        pairs = []
+        for moment in candidates.items:
+            with suppress(ThermalStereoError):
+                left, right = self._rectified(moment.images())
+                if (labels := recording.labels(moment)) is not None:
+                    pairs.append(LabelledPair(left, right, labels, np.zeros(left.shape, bool)))
+        count = min(1 + recording.most_pairs // _NEAR_COPIES, TUNING_PAIRS)
+        return tuned_sgbm(spread(pairs, count), self._estimator.search) if pairs else None
+
+    def score(self, baseline: Sgbm | None, writer: ResultWriter | None) -> Scores:
+        """Return the figures of every pair that the estimator accepts."""
+        recording, scores = self._recording, Scores(self._estimator, baseline)
+        start = None
+        with closing(self._read_ahead()) as pairs:
+            for pair in with_progress(pairs, "Scoring", recording.most_pairs):
+                before = time.perf_counter()
+                try:
+                    result = self._estimator(*pair.images)
+                except ThermalStereoError as error:
+                    recording.tally.count("invalid", error)
+                    continue
+                spent = {"model_ms": 1000 * (time.perf_counter() - before)}
+                start = pair.moment.left.arrival if start is None else start
+                frame = FrameScore(pair.moment.name, self._facts(pair, result, start) | spent)
+                self._grade(scores, frame, pair, result)
+                if writer:
+                    writer.add(pair.moment.left, pair.images[0], result, pair.labels)
+        if not scores.frames:
+            raise recording.refusal("no pair can be used.")
+        if recording.topics.lidar and not scores.scored:
+            raise recording.refusal(
+                "no pair can be scored. The LiDAR's pose must be to the left optical frame, "
+                f"whose z points ahead: check {recording.frame}."
+            )
+        return scores
+
+    def _facts(self, pair: _Unpacked, result: DepthResult, start: int) -> Figures:
+        left, right, scan = pair.moment.left, pair.moment.right, pair.moment.scan
+        vertical = math.nan
+        if pair.moment.number % self._stride == 0:
+            vertical = vertical_offset(*self._rectified(pair.images), result.disparity)
+        return {
+            "time": (left.arrival - start) / SECOND,
+            "image_coverage": 100 * np.count_nonzero(result.valid) / result.valid.size,
+            "skew_ms": 1000 * (right.stamp - left.stamp) / SECOND,
+            "vertical_px": vertical,
+            "scan_gap_ms": 1000 * (scan.stamp - left.stamp) / SECOND if scan else math.nan,
+        }
+
+    def _grade(
+        self, scores: Scores, frame: FrameScore, pair: _Unpacked, result: DepthResult
+    ) -> None:
+        scores.frames.append(frame)
+        draw = partial(self._draw, pair.images, pair.labels)
+        if pair.labels is not None:
+            sgbm = scores.baseline(*self._rectified(pair.images)) if scores.baseline else None
+            scores.grade(frame, result, pair.labels, sgbm, self._scale, draw)
+            if not frame.groups:
+                self._recording.tally.count("empty_scan")
+        elif self._recording.topics.lidar is None:
+            coverage = frame.facts["image_coverage"]
+            scores.gallery.add(Exhibit(-coverage, f"{frame.name}: {coverage:.0f}% valid", draw))
+
+    def _draw(self, images: tuple[Array, Array], labels: Array | None) -> Array:
+        result = self._estimator(*images)
+        return preview(result) if labels is None else scored_picture(result, labels)
+
+    def _rectified(self, images: tuple[Array, Array]) -> tuple[Array, Array]:
+        return self._rectify(*grey_pair(*images))
+
+    def _read_ahead(self) -> Generator[_Unpacked, None, None]:
+        """Read, decode and project the next pair while the network runs on this one."""
+        pairs = self._unpacked()
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(next, pairs, None)
+            while pair := coming.result():
+                coming = reader.submit(next, pairs, None)
+                yield pair
+
+    def _unpacked(self) -> Iterator[_Unpacked]:
+        for moment in self._recording.moments():
+            try:
+                yield _Unpacked(moment, moment.images(), self._recording.labels(moment))
+            except ThermalStereoError as error:
+                self._recording.tally.count("invalid", error)

@@ -1,0 +1,33 @@
+"""From a dataset to its report."""
+
+from dataclasses import replace
+
+from thermal_stereo_depth.datasets.samples import Dataset
+from thermal_stereo_depth.datasets.survey import BadLabels, survey
+from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.estimator import DepthEstimator
+from thermal_stereo_depth.evaluation.report import Report, verdict
+from thermal_stereo_depth.evaluation.scoring import score
+from thermal_stereo_depth.evaluation.sections import score_sections
+
+
+def choose_pairs(
+    dataset: Dataset, split: str, bad_labels: BadLabels
+) -> tuple[Dataset, tuple[int, int]]:
+    """Return the usable pairs of `train`, `test` or `all` as the test set, and their bounds."""
+    chosen = dataset.train * (split != "test") + dataset.test * (split != "train")
+    if not chosen:
+        raise ThermalStereoError(f"the dataset has no pairs in the split `{split}`")
+    chosen.sort(key=lambda sample: sample.name)
+    return survey(replace(dataset, train=[], test=chosen), bad_labels)
+
+
+def evaluate_dataset(
+    dataset: Dataset, title: str, estimator: DepthEstimator, with_sgbm: bool
+) -> Report:
+    """Score the test set."""
+    scores = score(estimator, dataset.test, with_sgbm)
+    if not scores.scored:
+        raise ThermalStereoError("no label has its match inside the right image: check their scale")
+    sections = score_sections(scores)
+    return Report(title, verdict(scores), estimator.summary, scores, sections, dataset.notes)
