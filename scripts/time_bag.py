@@ -6,6 +6,7 @@ The bags are 640x512 mono16 at 30 Hz, with a 64-beam scan at 10 Hz. 3,000 pairs 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,16 @@ def write_long_bag(drive: Drive, pairs: int, path: Path) -> None:
                     write(Record.of(record.topic, stamp + delay, replace(message, header=header)))
 
 
+def peak_memory(process: subprocess.Popen[bytes]) -> int:
+    """Wait for a process, and return its peak in kB. `getrusage` would count this one's too."""
+    peak = 0
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        peak = int(found[1]) if found else peak
+        time.sleep(0.05)
+    return peak
+
+
 def time_estimator(drive: Drive) -> float:
     """Return the pairs a second of the estimator alone."""
     estimator, images = DepthEstimator(drive.rig), drive.images(0)
@@ -59,7 +70,7 @@ def main() -> None:
             command = [sys.executable, "-m", "thermal_stereo_depth", "evaluate", bag, "--no-sgbm"]
             start = time.perf_counter()
             process = subprocess.Popen([*command, "--output", output], stdout=subprocess.DEVNULL)
-            peak = os.wait4(process.pid, 0)[2].ru_maxrss
+            peak = peak_memory(process)
             seconds = time.perf_counter() - start
             metrics = json.loads((output / "metrics.json").read_text())
         print(
@@ -67,7 +78,6 @@ def main() -> None:
             f"{metrics['timing']['pairs_per_second']:.1f} pairs a second, {seconds:.1f} s for the "
             f"whole command against {pairs / 30:.0f} s of play, {peak / 1024:.0f} MB at the peak"
         )
-    # Last, since a child's peak counts what its parent held when it started.
     print(f"The estimator alone: {time_estimator(drive):.1f} pairs a second")
 
 

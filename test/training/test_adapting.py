@@ -1,6 +1,7 @@
 """From a recording to labels, and to a fine-tuned model."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from recordings import LIDAR, without, write_bag
@@ -13,6 +14,7 @@ from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.datasets.sources import open_dataset
 from thermal_stereo_depth.datasets.survey import survey
 from thermal_stereo_depth.evaluation.metrics import disparity_metrics
+from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.training.results import change_from
 
 
@@ -32,6 +34,14 @@ def test_prepare_writes_rectified_pairs_with_true_labels_and_a_gap(drive, drive_
 def test_a_long_bag_is_thinned_evenly(drive_bag):
     dataset = open_dataset(drive_bag, choices=BagChoices(), most_pairs=3)
     assert [int(sample.name) for sample in dataset.train + dataset.test] == [0, 4]
+
+
+def test_a_wrong_lidar_pose_is_not_trained_on(drive, drive_bag, run):
+    pose = rigid_pose(rotation_from_vector([0.08, 0, 0]), [0, 0, 0]) @ drive.rig.left_from_lidar
+    replace(drive.rig, left_from_lidar=pose).save("rig.yaml")
+    refusal = run(f"train {drive_bag} --calibration rig.yaml --epochs 1")
+    assert refusal.startswith("error: ")
+    assert "Check the LiDAR's pose" in refusal
 
 
 def test_labels_need_a_lidar(records, run):

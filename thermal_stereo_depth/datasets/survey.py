@@ -21,9 +21,14 @@ def survey(dataset: Dataset, bad_labels: BadLabels) -> tuple[Dataset, tuple[int,
     notes: list[str] = []
     usable: dict[str, Sample] = {}
     low, high, content = math.inf, -math.inf, hashlib.sha256()
+    remedy = (
+        "Check the LiDAR's pose and the calibration, by the overlays that `prepare` writes."
+        if dataset.kind == "bag"
+        else "`--bad-labels repair` would correct them."
+    )
     for sample in with_progress([*dataset.train, *dataset.test], "Checking labels"):
         with leaving_out(sample.name, notes):
-            usable[sample.name], pair, note = _vet(sample, bad_labels)
+            usable[sample.name], pair, note = _vet(sample, bad_labels, remedy)
             notes += [f"{sample.name}: {note}"] if note else []
             content.update(pair.right.tobytes() + np.nan_to_num(pair.disparity).tobytes())
             # A few stray labels must not stretch the search.
@@ -39,7 +44,7 @@ def survey(dataset: Dataset, bad_labels: BadLabels) -> tuple[Dataset, tuple[int,
     return surveyed, (math.floor(low), math.ceil(high))
 
 
-def _vet(sample: Sample, bad_labels: BadLabels) -> tuple[Sample, LabelledPair, str]:
+def _vet(sample: Sample, bad_labels: BadLabels, remedy: str) -> tuple[Sample, LabelledPair, str]:
     pair = sample.load()
     if not np.isfinite(pair.disparity).any():
         raise ThermalStereoError("it has no labels")
@@ -49,7 +54,7 @@ def _vet(sample: Sample, bad_labels: BadLabels) -> tuple[Sample, LabelledPair, s
     if fit.verdict == "unverified" or bad_labels == "keep":
         return sample, pair, f"{fit}. They are kept."
     if bad_labels == "skip":
-        raise ThermalStereoError(f"{fit}. `--bad-labels repair` would correct them.")
+        raise ThermalStereoError(f"{fit}. {remedy}")
     repaired = replace(sample, load=partial(_load_repaired, sample, fit))
     return repaired, repaired.load(), f"{fit}. They are corrected."
 

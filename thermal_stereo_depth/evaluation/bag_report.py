@@ -21,6 +21,7 @@ from thermal_stereo_depth.evaluation.scoring import Scores
 from thermal_stereo_depth.evaluation.sections import Section, score_sections
 
 _OUT_OF_LINE = 1.0  # Pixels.
+_LEAST_COVERAGE = 10.0  # Percent.
 _NAMES = {
     "pairs": "Pairs run",
     "seconds": "Length, s",
@@ -73,12 +74,12 @@ def _verdict(scores: Scores, summary: Figures, recording: Recording) -> str:
         else f"With no LiDAR the error is unknown. Over {summary['pairs']} pairs the model marks "
         f"{summary['image_coverage']:.0f}% of the image valid."
     ]
-    if math.isnan(summary["vertical_px"]):
+    if math.isnan(summary["vertical_px"]) or summary["image_coverage"] < _LEAST_COVERAGE:
         sentences.append(
-            "Too little matches to measure the alignment: "
+            "Little in the images matches: "
             "check the calibration, and that left and right are not swapped."
         )
-    elif abs(summary["vertical_px"]) > _OUT_OF_LINE:
+    if abs(summary["vertical_px"]) > _OUT_OF_LINE:
         sentences.append(
             f"The rig is {abs(summary['vertical_px']):.1f} px out of line: calibrate it again."
         )

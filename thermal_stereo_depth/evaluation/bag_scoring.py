@@ -29,7 +29,7 @@ from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.streams.pairing import SECOND
 
 _NEAR_COPIES = 50  # Of this many pairs in a row, one is enough to tune SGBM on.
-_ALIGNMENT_STRIDE = 30  # Pairs from one measurement to the next, and fewer in a short bag.
+_ALIGNMENT_STRIDE = 60  # Pairs from one measurement to the next, and fewer in a short bag.
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,9 @@ _STRIP = 8  # Columns pooled to find the scan lines.
 def lidar_disparity(clouds: Iterable[Array], rig: StereoRig) -> Array:
     """Return sparse float32 disparity, NaN elsewhere, from a cloud given as ...x3 pieces."""
     disparity = project_points(clouds, rig)
-    return np.where((disparity > 0) & ~hidden_points(disparity), disparity, np.float32(np.nan))
+    visible, labels = _visible_points(disparity), np.full_like(disparity, np.nan)
+    labels.put(visible, disparity.take(visible))
+    return labels
 
 
 def project_points(clouds: Iterable[Array], rig: StereoRig) -> Array:
@@ -45,23 +47,23 @@ def project_points(clouds: Iterable[Array], rig: StereoRig) -> Array:
     return nearest.reshape(height, width)
 
 
-def hidden_points(disparity: Array) -> Array:
-    """Mark the far points that show between, or just beside, the points of a nearer object.
+def _visible_points(disparity: Array) -> Array:
+    """Return the flat indices of the points, less far ones between or beside a nearer object's.
 
     The LiDAR looks from elsewhere, so it sees some of what lies behind an object. Such a point has
     a much nearer neighbour. So has a point on the ground, but that one has an equally farther
     neighbour too, which is how a slope is told from a step.
     """
-    reach = _scan_line_gap(disparity > 0)
+    occupied = disparity > 0
+    points, reach = np.flatnonzero(occupied), _scan_line_gap(occupied)
     across = 2 * (reach // 2) + 3
     nearest = cv2.dilate(disparity, np.ones((2 * reach + 1, across), np.uint8))
     # Real scan lines are unevenly spaced, so the farther one is looked for a little further.
-    farthest = cv2.erode(
-        np.where(disparity > 0, disparity, np.float32(np.inf)),
-        np.ones((2 * (reach + reach // 3) + 1, across), np.uint8),
-    )
-    slope = np.clip(disparity - farthest, 0, _STEEPEST * reach)
-    return (disparity > 0) & (nearest - disparity > _HIDDEN_BEHIND + slope)
+    values, others = disparity.take(points), np.full_like(disparity, np.inf)
+    others.put(points, values)
+    farthest = cv2.erode(others, np.ones((2 * (reach + reach // 3) + 1, across), np.uint8))
+    slope = np.clip(values - farthest.take(points), 0, _STEEPEST * reach)
+    return points[nearest.take(points) - values <= _HIDDEN_BEHIND + slope]
 
 
 def _scan_line_gap(occupied: Array) -> int:

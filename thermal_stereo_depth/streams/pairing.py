@@ -30,6 +30,7 @@ class CameraTiming:
     """The recent stamps of one camera."""
 
     def __init__(self) -> None:
+        self.period: int | None = None  # The time between frames.
         self._stamps: deque[int] = deque(maxlen=_HISTORY)
         self._arrivals: deque[int] = deque(maxlen=_HISTORY)
 
@@ -44,18 +45,15 @@ class CameraTiming:
             self._arrivals.clear()
         self._stamps.append(frame.stamp)
         self._arrivals.append(frame.arrival)
+        # A low quantile, since lost frames only lengthen gaps.
+        gaps = sorted(b - a for a, b in pairwise(self._stamps) if b > a)
+        self.period = gaps[len(gaps) // 4] if gaps else None
         return jumped
 
     def delivered_around(self, moment: int) -> bool:
         """Whether a frame arrived within half a period of a moment."""
         reach = (self.period or 0) // 2
         return any(abs(arrival - moment) <= reach for arrival in self._arrivals)
-
-    @property
-    def period(self) -> int | None:
-        """The time between frames. A low quantile, since lost frames only lengthen gaps."""
-        gaps = sorted(b - a for a, b in pairwise(self._stamps) if b > a)
-        return gaps[len(gaps) // 4] if gaps else None
 
     @property
     def share_received(self) -> float:
