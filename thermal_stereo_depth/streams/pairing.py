@@ -1,6 +1,7 @@
 """When two frames count as one moment. Times are integer nanoseconds."""
 
 import operator
+import statistics
 from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +11,7 @@ from thermal_stereo_depth.streams.timing import Timing
 
 SECOND = 1_000_000_000
 _HISTORY = 30
+_WITNESSES = 5  # The latest frames that tell whether the cameras are in step.
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,17 @@ class CameraTiming:
         reach = (self.period or 0) // 2
         return any(abs(arrival - moment) <= reach for arrival in self._arrivals)
 
+    def on_pace(self) -> list[tuple[int, int]]:
+        """Return the stamp and arrival of each frame that did not come in a burst."""
+        stamps, arrivals, least = list(self._stamps), list(self._arrivals), (self.period or 0) // 2
+        return [
+            (stamp, now)
+            for stamp, before, now, after in zip(
+                stamps[1:], arrivals, arrivals[1:], arrivals[2:], strict=False
+            )
+            if min(now - before, after - now) >= least
+        ]
+
     @property
     def share_received(self) -> float:
         """The share of recent frames that arrived, judging by the gaps between stamps."""
@@ -96,6 +109,8 @@ class PairingRules:
         The sign of it is that one frame waits for the other, having arrived with a different one,
         or that this keeps happening. A frame that is simply held up shows neither.
         """
+        if self._are_out_of_step:  # A stall makes any two frames arrive together.
+            return False
         first, second = sorted((left, right), key=lambda frame: frame.arrival)
         if second.arrival - first.arrival <= self._longest_wait:
             return True
@@ -106,6 +121,19 @@ class PairingRules:
     def arrive_apart(self) -> bool:
         """Whether frames with like stamps steadily arrive too far apart to be trusted."""
         return abs(self.skew or 0) * SECOND > self._longest_wait
+
+    @property
+    def _are_out_of_step(self) -> bool:
+        """Whether the latest frames that arrived together, outside any stall, had unlike stamps."""
+        reach = min(self._periods, default=0) // 2
+        lefts, rights = (camera.on_pace() for camera in self.cameras)
+        skews = [
+            (right_stamp - right_arrival) - (left_stamp - left_arrival)
+            for left_stamp, left_arrival in lefts
+            for right_stamp, right_arrival in rights
+            if abs(right_arrival - left_arrival) < reach
+        ][-_WITNESSES:]
+        return len(skews) > _WITNESSES // 2 and abs(statistics.median(skews)) > self._longest_wait
 
     @property
     def _longest_wait(self) -> int:
