@@ -41,3 +41,11 @@ def test_a_stall_does_not_bridge_a_gap_between_the_clocks(lag):
 def test_a_stall_costs_no_true_pair(period):
     pairs = paired_moments(lambda n, side: 1000 + 33 * n + 3 * side, stalling(period), [(15, 1)])
     assert pairs == [(n, n) for n in range(60) if n != 15]
+
+
+@pytest.mark.parametrize("stamp", [0, 1000])
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_driver_whose_stamps_stand_still_may_lose_a_frame(stamp, side):
+    lost = [7, 40] if stamp else [0, 7, 40]
+    pairs = paired_moments(lambda *_: stamp, lambda n, s: 33 * n + s, [(n, side) for n in lost])
+    assert pairs == [(n, n) for n in range(60) if n not in lost]

@@ -27,6 +27,7 @@ class Pairer:
         queue = self._queues[side]
         overflowing = min(queue) if len(queue) == QUEUE_LENGTH else None
         self._drop([queue], lambda old: jumped or old.stamp in (frame.stamp, overflowing))
+        self._drop([self._queues[1 - side]], lambda old: self._rules.is_stale(old, side, frame))
 
         pair = self._match(side, frame)
         if pair is None:

@@ -52,6 +52,11 @@ class CameraTiming:
         self.period = gaps[len(gaps) // 4] if gaps else None
         return jumped
 
+    @property
+    def stands_still(self) -> bool:
+        """Whether the newest stamp tells no time: it is unset, or the same as the one before."""
+        return self._stamps[-1] == (self._stamps[-2] if len(self) > 1 else 0)
+
     def delivered_around(self, moment: int) -> bool:
         """Whether a frame arrived within half a period of a moment."""
         reach = (self.period or 0) // 2
@@ -116,6 +121,11 @@ class PairingRules:
             return True
         other = self.cameras[second is right]
         return len(other) < 2 or not (other.delivered_around(first.arrival) or self.arrive_apart)
+
+    def is_stale(self, waiting: Frame, side: int, frame: Frame) -> bool:
+        """Whether a waiting frame has a new one's stamp only because the drivers set none."""
+        is_late = frame.arrival - waiting.arrival > self._longest_wait
+        return is_late and waiting.stamp == frame.stamp and self.cameras[side].stands_still
 
     @property
     def arrive_apart(self) -> bool:
