@@ -43,16 +43,14 @@ def camera_infos(bag: Bag, topics: Topics) -> list[Any]:
     return infos
 
 
-def rig_from_infos(infos: list[Any], topics: Topics) -> StereoRig:
-    """Return the rig, unless it would rectify the images a second time."""
-    rig = StereoRig.from_camera_info(*infos)
+def refuse_second_rectification(rig: StereoRig, topics: Topics, option: str) -> None:
+    """Refuse the rig of a camera_info if it would warp images that are already rectified."""
     warps = not (rig.left.is_pinhole and is_identity(rig.rectification.left_transform))
     if warps and is_rectified(topics.images[0]):
         raise ThermalStereoError(
             f"{topics.images[0]} is already rectified, and its camera_info is for raw images: "
-            "record those, or give --calibration that describes the rectified views"
+            f"record those, or give {option} that describes the rectified views"
         )
-    return rig
 
 
 def static_transforms(bag: Bag) -> dict[str, Any]:

@@ -4,14 +4,21 @@ Nothing else is played: a recording may also hold commands to a robot's motors.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from thermal_stereo_depth.bags import messages
 from thermal_stereo_depth.bags.bag import Bag
-from thermal_stereo_depth.bags.calibration import camera_infos, static_transforms
+from thermal_stereo_depth.bags.calibration import (
+    camera_infos,
+    refuse_second_rectification,
+    static_transforms,
+)
 from thermal_stereo_depth.bags.messages import MESSAGES, Record
 from thermal_stereo_depth.bags.topics import Topics
 from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.streams.image_messages import pixels_of
 
 IMAGE_TOPICS = "left/image_raw", "right/image_raw"
@@ -22,8 +29,10 @@ _LIDAR_TOPIC, _MOVING_TRANSFORMS = "lidar/points", "/tf"
 class Playlist:
     """`kinds` are the types of the node's topics, and `opening` is what it needs before a pair."""
 
-    def __init__(self, bag: Bag, topics: Topics) -> None:
-        self._bag = bag
+    def __init__(self, bag: Bag, topics: Topics, on_fault: Callable[[str], None]) -> None:
+        self._bag, self._on_fault = bag, on_fault
+        infos = self._fitting_infos(topics)
+        topics = topics if infos else replace(topics, infos=())
         self._names = dict(zip(topics.images, IMAGE_TOPICS, strict=True))
         self._names |= zip(topics.infos, INFO_TOPICS, strict=False)
         self.kinds = dict.fromkeys(IMAGE_TOPICS, messages.IMAGE)
@@ -38,11 +47,9 @@ class Playlist:
         # One message with every static transform, since a latched topic keeps only its last.
         chain = MESSAGES.new(messages.TRANSFORMS, transforms=[*static_transforms(bag).values()])
         self.opening = [Record.of(STATIC_TRANSFORMS, 0, chain)]
-        if topics.infos:
-            infos = zip(INFO_TOPICS, camera_infos(bag, topics), strict=True)
-            self.opening += [Record.of(topic, 0, info) for topic, info in infos]
+        self.opening += [Record.of(INFO_TOPICS[side], 0, info) for side, info in enumerate(infos)]
 
-    def lap(self, on_fault: Callable[[str], None]) -> Iterator[Record]:
+    def lap(self) -> Iterator[Record]:
         """Yield the recording once, less the messages that cannot be read."""
         for record in self._bag.records(self._names):
             name = self._names[record.topic]
@@ -51,6 +58,22 @@ class Playlist:
                 if record.kind == messages.COMPRESSED_IMAGE:
                     message = MESSAGES.image(pixels_of(message), message.header)
             except ThermalStereoError as error:
-                on_fault(f"{record.topic}: {error}")
+                self._on_fault(f"{record.topic}: {error}")
             else:
                 yield Record.of(name, record.time, message)
+
+    def _fitting_infos(self, topics: Topics) -> list[Any]:
+        """Return the camera_info, unless the node would take it to rectify a second time."""
+        if not topics.infos:
+            return []
+        infos = camera_infos(self._bag, topics)
+        try:
+            rig = StereoRig.from_camera_info(*infos)
+        except ThermalStereoError:  # The node names this fault, unless it has a file to go by.
+            return infos
+        try:
+            refuse_second_rectification(rig, topics, "calibration:=FILE")
+        except ThermalStereoError as error:
+            self._on_fault(f"camera_info is not played. {error}.")
+            return []
+        return infos

@@ -62,7 +62,9 @@ class Recording:
             self._infos = [] if given else calibration.camera_infos(bag, self.topics)
             self.frame = frame_of(calibration.first_message(bag, self.topics.images[0]))
             self.transforms = calibration.static_transforms(bag)
-            rig = given or calibration.rig_from_infos(self._infos, self.topics)
+            rig = given or StereoRig.from_camera_info(*self._infos)
+            if not given:
+                calibration.refuse_second_rectification(rig, self.topics, "--calibration")
             self.rig = self._with_lidar(rig, self.topics.lidar) if self.topics.lidar else rig
         self.most_pairs = min(bag.topics()[topic] for topic in self.topics.images)
 

@@ -80,7 +80,7 @@ class ReplayNode(Node):
         with blaming(path):
             topics = find_topics(bag, choices, "{}:={}")
             self.get_logger().info(f"Playing {topics}.")
-            return Playlist(bag, topics)
+            return Playlist(bag, topics, self._warn)
 
     def _play(self, loop: bool) -> None:
         for record in self._playlist.opening:
@@ -98,7 +98,7 @@ class ReplayNode(Node):
 
     def _play_lap(self) -> None:
         origin = None  # Where the bag's zero lies on the steady clock.
-        for record in self._playlist.lap(self._warn):
+        for record in self._playlist.lap():
             earliest = time.monotonic() - record.time / SECOND
             origin = earliest if origin is None else max(origin, earliest - _MOST_BEHIND)
             if self._stopping.wait(origin - earliest):

@@ -1,0 +1,34 @@
+"""What a replay sends to the node."""
+
+from collections import Counter
+
+from recordings import LEFT, RIGHT, renamed, write_bag
+
+import pytest
+
+from thermal_stereo_depth.bags.bag import open_bag
+from thermal_stereo_depth.bags.choices import BagChoices
+from thermal_stereo_depth.bags.playlist import INFO_TOPICS, Playlist
+from thermal_stereo_depth.bags.topics import find_topics
+
+
+@pytest.fixture
+def play(tmp_path):
+    """Return all that is sent of some records, and the warnings."""
+
+    def played(records):
+        warnings = []
+        with open_bag(write_bag(tmp_path / "bag", records)) as bag:
+            playlist = Playlist(bag, find_topics(bag, BagChoices()), warnings.append)
+            return [*playlist.opening, *playlist.lap()], warnings
+
+    return played
+
+
+@pytest.mark.parametrize(("name", "infos"), [("image_raw", 2), ("image_rect", 0)])
+def test_rectified_images_are_not_played_with_the_raw_camera_info(records, play, name, infos):
+    sent, warnings = play(renamed(records[:6], {LEFT: f"/left/{name}", RIGHT: f"/right/{name}"}))
+    counts = Counter(record.topic for record in sent)
+    assert [counts[topic] for topic in INFO_TOPICS] == [infos, infos]
+    assert counts["left/image_raw"] == counts["right/image_raw"] == 1
+    assert ["already rectified" in warning for warning in warnings] == [True] * (not infos)
