@@ -1,8 +1,9 @@
 """What a replay sends to the node."""
 
 from collections import Counter
+from dataclasses import replace
 
-from recordings import LEFT, RIGHT, renamed, write_bag
+from recordings import LEFT, RIGHT, edited, renamed, write_bag
 
 import pytest
 
@@ -32,3 +33,10 @@ def test_rectified_images_are_not_played_with_the_raw_camera_info(records, play,
     assert [counts[topic] for topic in INFO_TOPICS] == [infos, infos]
     assert counts["left/image_raw"] == counts["right/image_raw"] == 1
     assert ["already rectified" in warning for warning in warnings] == [True] * (not infos)
+
+
+def test_an_empty_camera_info_does_not_take_the_calibration_away(records, play):
+    first = edited(records[:6], "/left/camera_info", lambda info: replace(info, k=0 * info.k))
+    sent, _ = play([*first, *records[6:11]])
+    focal_lengths = [r.message().k[0] for r in sent if r.topic == INFO_TOPICS[0]]
+    assert focal_lengths == 2 * [records[1].message().k[0]]

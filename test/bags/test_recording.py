@@ -178,3 +178,13 @@ def test_stamps_that_start_over_do_not_stop_the_pairs(records, read):
     moments = read([*records[:-2], *again])[1]
     assert len(moments) == 11
     assert all(moment.scan for moment in moments)
+
+
+def test_empty_camera_info_before_and_between_the_real_ones_costs_no_pair(drive, records, read):
+    empty = edited(
+        [r for r in records if r.topic == INFOS[0]], INFOS[0], lambda i: replace(i, k=np.zeros(9))
+    )
+    early = [replace(empty[0], time=empty[0].time - 1 - number) for number in range(150)]
+    recording, moments = read([*early, *records, *(replace(r, time=r.time + 1) for r in empty)])
+    assert recording.rig.baseline == pytest.approx(drive.rig.baseline)
+    assert len(moments) == 6

@@ -1,7 +1,6 @@
 """A rig from what a bag says of it: camera_info, and the chain of static transforms."""
 
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,10 @@ from thermal_stereo_depth.geometry.poses import pose_from_transform
 from thermal_stereo_depth.geometry.rectification import is_identity
 from thermal_stereo_depth.geometry.rig import StereoRig
 
-_MOST_TRIED = 100  # A driver may send a few empty ones while it loads its calibration.
+
+def is_empty(info: Any) -> bool:
+    """Whether a camera_info is that of a driver with no calibration, or none yet."""
+    return not info.k.any()
 
 
 def first_message(bag: Bag, topic: str) -> Any:
@@ -34,11 +36,11 @@ def camera_infos(bag: Bag, topics: Topics) -> list[Any]:
             f"it has no camera_info beside {' and '.join(topics.images)}: give --calibration"
         )
     infos = [first_message(bag, topic) for topic in topics.infos]
-    for record in islice(bag.records(topics.infos), _MOST_TRIED):
+    for record in bag.records(topics.infos):
         side = topics.infos.index(record.topic)
         with suppress(ThermalStereoError):
-            infos[side] = infos[side] if infos[side].k.any() else record.message()
-        if all(info.k.any() for info in infos):
+            infos[side] = record.message() if is_empty(infos[side]) else infos[side]
+        if not any(map(is_empty, infos)):
             break
     return infos
 

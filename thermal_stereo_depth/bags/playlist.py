@@ -11,6 +11,7 @@ from thermal_stereo_depth.bags import messages
 from thermal_stereo_depth.bags.bag import Bag
 from thermal_stereo_depth.bags.calibration import (
     camera_infos,
+    is_empty,
     refuse_second_rectification,
     static_transforms,
 )
@@ -59,7 +60,9 @@ class Playlist:
                     message = MESSAGES.image(pixels_of(message), message.header)
             except ThermalStereoError as error:
                 self._on_fault(f"{record.topic}: {error}")
-            else:
+                continue
+            # The opening has the calibration, and an empty one would take it from the node.
+            if record.kind != messages.CAMERA_INFO or not is_empty(message):
                 yield Record.of(name, record.time, message)
 
     def _fitting_infos(self, topics: Topics) -> list[Any]:

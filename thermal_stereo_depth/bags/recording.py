@@ -122,7 +122,8 @@ class Recording:
                 scans.add_scan(message, record.time)
             elif record.topic in infos:
                 side = infos.index(record.topic)
-                changed[side] = not same_calibration(message, self._infos[side])
+                if not calibration.is_empty(message):
+                    changed[side] = not same_calibration(message, self._infos[side])
             elif pair := pairer.add(images.index(record.topic), message, record.time):
                 if any(changed):
                     self.tally.count("uncalibrated")
