@@ -102,6 +102,9 @@ def test_choices_are_printed_as_options_that_work(records, read):
 def test_copies_and_the_nodes_own_outputs_are_passed_over(records, read):
     outputs = {LEFT: "/left/image_rect", RIGHT: "/right/image_rect", LIDAR: "/points2"}
     compressed = [record for record in as_png(records[:6]) if "compressed" in record.topic]
+    for plugin in "compressedDepth", "zstd":  # As recording every topic brings them.
+        names = {f"{topic}/compressed": f"{topic}/{plugin}" for topic in (LEFT, RIGHT)}
+        compressed = copies(compressed, names)
     topics = read(copies(records[:6], outputs) + compressed)[0].topics
     assert (topics.images, topics.lidar) == ((LEFT, RIGHT), LIDAR)
 

@@ -10,6 +10,7 @@ from thermal_stereo_depth.bags.messages import CAMERA_INFO, CLOUD, COMPRESSED_IM
 from thermal_stereo_depth.errors import ThermalStereoError
 
 _SIDES = [("left", "right"), ("Left", "Right"), ("LEFT", "RIGHT"), ("cam0", "cam1")]
+_UNREAD = "/compressedDepth", "/zstd"  # Copies by image_transport, in formats of its own.
 _MOST_NAMED = 12
 
 
@@ -28,11 +29,11 @@ class Topics:
 
 def find_topics(bag: Bag, choices: BagChoices, spelling: str = "--{} {}") -> Topics:
     """Take the only topics that fit, or refuse with the choices, each spelt as an option."""
-    images = list(bag.topics(IMAGE, COMPRESSED_IMAGE))
+    images = [t for t in bag.topics(IMAGE, COMPRESSED_IMAGE) if not t.endswith(_UNREAD)]
     if len(images) < 2:
         raise ThermalStereoError(
-            f"it has {len(images)} image topics, and stereo needs two: record both cameras. "
-            f"Its topics are {_some(list(bag.topics()))}"
+            f"it has {len(images)} image topics, and stereo needs two: record both cameras, "
+            f"raw or as /compressed. Its topics are {_some(list(bag.topics()))}"
         )
     left, right = _known(choices.left, images), _known(choices.right, images)
     if left and left == right:
