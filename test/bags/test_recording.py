@@ -27,7 +27,7 @@ from hypothesis import strategies as st
 
 from thermal_stereo_depth import ThermalStereoError
 from thermal_stereo_depth.bags.calibration import pose_between
-from thermal_stereo_depth.bags.messages import MESSAGES
+from thermal_stereo_depth.bags.messages import MESSAGES, TRANSFORMS, Record
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
 
 INFOS = "/left/camera_info", "/right/camera_info"
@@ -191,3 +191,37 @@ def test_empty_camera_info_before_and_between_the_real_ones_costs_no_pair(drive,
     recording, moments = read([*early, *records, *(replace(r, time=r.time + 1) for r in empty)])
     assert recording.rig.baseline == pytest.approx(drive.rig.baseline)
     assert len(moments) == 6
+
+
+def with_link(records, topic, pose, child, time):
+    link = MESSAGES.transform(pose, time, "/left_camera", child)
+    return [*records, Record.of(topic, time, MESSAGES.new(TRANSFORMS, transforms=[link]))]
+
+
+def test_a_pose_on_tf_counts_unless_it_moves(drive, records, read):
+    pose, start = drive.rig.left_from_lidar, records[0].time
+    records = with_link(records[1:6], "/tf", pose, "/lidar", start)
+    recording, _ = read(with_link(records, "/tf", pose, "/lidar", start + 1))
+    assert np.allclose(recording.rig.left_from_lidar, pose)
+    with pytest.raises(ThermalStereoError, match="does not join"):
+        read(with_link(records, "/tf", np.eye(4), "/lidar", start + 1))
+
+
+def test_two_lidars_on_one_topic_each_have_their_own_pose(drive, records, read):
+    def from_frame(name):
+        def change(cloud):
+            header = replace(cloud.header, frame_id=name)
+            return driver_cloud(drive.scan(1) * [-1, -1, 1], "livox", header=header)
+
+        return change
+
+    turned = drive.rig.left_from_lidar @ np.diag([-1, -1, 1, 1])
+    recording, moments = read(
+        with_link(records[:6], "/tf_static", turned, "rear", records[0].time)
+        + edited(records[6:11], LIDAR, from_frame("rear"))
+        + edited(records[11:16], LIDAR, from_frame("unknown"))
+    )
+    expected = lidar_disparity([drive.scan(1)], drive.rig)
+    assert np.isclose(recording.labels(moments[1]), expected, equal_nan=True).mean() > 0.9999
+    assert recording.labels(moments[2]) is None
+    assert +recording.tally.counts == {"bad_scan": 1}

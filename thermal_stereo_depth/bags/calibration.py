@@ -1,5 +1,6 @@
 """A rig from what a bag says of it: camera_info, and the chain of static transforms."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -57,11 +58,25 @@ def refuse_second_rectification(rig: StereoRig, topics: Topics, option: str) -> 
 
 def static_transforms(bag: Bag) -> dict[str, Any]:
     """Return the last TransformStamped of each child frame on /tf_static."""
-    transforms: dict[str, Any] = {}
-    for record in bag.records([t for t in bag.topics(TRANSFORMS) if t.endswith("tf_static")]):
+    return dict(_links(bag, "tf_static"))
+
+
+def steady_transforms(bag: Bag) -> dict[str, Any]:
+    """Return those on /tf that never change, which is how ROS 1's tf sends static ones."""
+    links: dict[str, Any] = {}
+    moving = set()
+    for child, link in _links(bag, "tf"):
+        first = links.setdefault(child, link)
+        if (first.header.frame_id, first.transform) != (link.header.frame_id, link.transform):
+            moving.add(child)
+    return {child: link for child, link in links.items() if child not in moving}
+
+
+def _links(bag: Bag, name: str) -> Iterator[tuple[str, Any]]:
+    """Yield each child frame and its TransformStamped, on a topic in any namespace."""
+    for record in bag.records([t for t in bag.topics(TRANSFORMS) if t.split("/")[-1] == name]):
         with suppress(ThermalStereoError):
-            transforms |= {t.child_frame_id.lstrip("/"): t for t in record.message().transforms}
-    return transforms
+            yield from ((t.child_frame_id.lstrip("/"), t) for t in record.message().transforms)
 
 
 def pose_between(transforms: dict[str, Any], target: str, source: str) -> Array | None:
@@ -80,7 +95,7 @@ def _ancestors(transforms: dict[str, Any], frame: str) -> dict[str, Array]:
         parent = transforms[frame].header.frame_id.lstrip("/")
         if parent in poses:
             break
-        with blaming(f"/tf_static from {parent} to {frame}"):
+        with blaming(f"the transform from {parent} to {frame}"):
             poses[parent] = pose_from_transform(transforms[frame].transform) @ poses[frame]
         frame = parent
     return poses

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,12 @@ class Recording:
             rig = given or StereoRig.from_camera_info(*self._infos)
             if not given:
                 calibration.refuse_second_rectification(rig, self.topics, "--calibration")
-            self.rig = self._with_lidar(rig, self.topics.lidar) if self.topics.lidar else rig
+            self.rig = self._calibrated = rig
+            if self.topics.lidar:
+                scan = calibration.first_message(bag, self.topics.lidar)
+                if rig.left_from_lidar is None and self._pose_of(scan) is None:
+                    self.transforms = calibration.steady_transforms(bag) | self.transforms
+                self.rig = self._posed_for(scan)
         self.most_pairs = min(bag.topics()[topic] for topic in self.topics.images)
 
     def moments(self) -> Iterator[Moment]:
@@ -94,7 +100,8 @@ class Recording:
         if moment.scan is None:
             return None
         try:
-            labels = lidar_disparity([points_of(moment.scan.message)], self.rig)
+            scan = moment.scan.message
+            labels = lidar_disparity([points_of(scan)], self._posed_for(scan))
         except ThermalStereoError as error:
             self.tally.count("bad_scan", error)
             return None
@@ -133,19 +140,23 @@ class Recording:
         pairer.finish()
         yield from scans.due(math.inf)
 
-    def _with_lidar(self, rig: StereoRig, topic: str) -> StereoRig:
-        way_out = f"or leave the LiDAR out with --lidar {NO_LIDAR}"
+    def _posed_for(self, scan: Any) -> StereoRig:
+        """Return the rig with the pose of a scan's own frame: two LiDARs may share a topic."""
+        rig, way_out = self._calibrated, f"or leave the LiDAR out with --lidar {NO_LIDAR}"
         if rig.baseline is None:
             raise ThermalStereoError(
                 f"scoring against LiDAR needs a metric rig: give one, {way_out}"
             )
         if rig.left_from_lidar is not None:
             return rig
-        source = calibration.first_message(self.bag, topic).header.frame_id.lstrip("/")
-        pose = calibration.pose_between(self.transforms, self.frame, source)
-        if pose is None:
+        if (pose := self._pose_of(scan)) is None:
             raise ThermalStereoError(
-                f"/tf_static does not join the LiDAR's frame {source!r} to the left camera's "
-                f"{self.frame!r}: give a rig file with left_from_lidar as --calibration, {way_out}"
+                f"/tf_static does not join the LiDAR's frame {scan.header.frame_id!r} to the left "
+                f"camera's {self.frame!r}: give a rig file with left_from_lidar as --calibration, "
+                + way_out
             )
         return replace(rig, left_from_lidar=pose)
+
+    def _pose_of(self, scan: Any) -> Array | None:
+        source = scan.header.frame_id.lstrip("/")
+        return calibration.pose_between(self.transforms, self.frame, source)
