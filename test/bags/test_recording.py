@@ -225,3 +225,30 @@ def test_two_lidars_on_one_topic_each_have_their_own_pose(drive, records, read):
     assert np.isclose(recording.labels(moments[1]), expected, equal_nan=True).mean() > 0.9999
     assert recording.labels(moments[2]) is None
     assert +recording.tally.counts == {"bad_scan": 1}
+
+
+def long_recording(records, seconds_off):
+    """Return 400 moments of tiny messages, whose scans' stamps are off by a function of each."""
+    header, made = MESSAGES.header, list(records[:3])
+    for number in range(400):
+        time = records[3].time + number * 10**8
+        for topic in LEFT, RIGHT:
+            image = MESSAGES.image(np.zeros((1, 1), np.uint8), header(time, "left_camera"))
+            made.append(Record.of(topic, time, image))
+        stamp = time + round(1e9 * seconds_off(number))
+        cloud = MESSAGES.cloud(np.ones((1, 1, 4), np.float32), header(stamp, "lidar"))
+        made.append(Record.of(LIDAR, time + 10**8, cloud))
+    return made
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1"])
+def test_a_lidar_whose_clock_locks_on_late_scores_from_then_on(records, tmp_path, storage):
+    late = long_recording(records, lambda number: -1e9 * (number < 350))
+    recording, moments = read_moments(write_bag(tmp_path / "late.bag", late, storage))
+    assert [m.scan and m.scan.stamp - m.left.stamp for m in moments] == 350 * [None] + 50 * [0]
+    assert +recording.tally.counts == {"no_scan": 350}
+
+
+def test_a_lidar_whose_clock_never_locks_on_is_refused_early(records, read):
+    with pytest.raises(ThermalStereoError, match=r"s behind.*close in time: 300\."):
+        read(long_recording(records, lambda _: -1e9))

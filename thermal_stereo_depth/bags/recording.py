@@ -27,7 +27,7 @@ from thermal_stereo_depth.streams.pairer import Pairer
 from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
 from thermal_stereo_depth.streams.scans import Match, ScanMatcher
 
-_ENOUGH_TO_TELL = 300  # Pairs in a row without a scan, from the start, before a clock is blamed.
+_ENOUGH_TO_TELL = 300  # Pairs without a scan, from the start, before one is searched for.
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +79,15 @@ class Recording:
         self.tally = Tally()
         rules, scans = PairingRules(self._choices), ScanMatcher(self._choices)
         number = matched = 0
-        for number, (frame, scan) in enumerate(self._matches(rules, scans), 1):
+        for number, (frame, scan) in enumerate(self._matches(rules, scans, self.tally), 1):
             matched += scan is not None
             if self.topics.lidar and scan is None:
                 self.tally.count("no_scan")
-            if number >= _ENOUGH_TO_TELL and not matched and scans.clock_gap:
+            if (
+                number == _ENOUGH_TO_TELL
+                and self.topics.lidar
+                and not (matched or self._any_scan())
+            ):
                 break
             left, right = frame.message
             yield Moment(number - 1, left, right, scan)
@@ -115,15 +119,20 @@ class Recording:
         sentences = [f"{self.bag.path}: {reason.strip()}", *self.tally.sentences(), *self.bag.notes]
         return ThermalStereoError(" ".join(sentences))
 
-    def _matches(self, rules: PairingRules, scans: ScanMatcher) -> Iterator[Match]:
+    def _any_scan(self) -> bool:
+        """Look ahead, without the model: a LiDAR's clock may lock on only after a while."""
+        rules, scans = PairingRules(self._choices), ScanMatcher(self._choices)
+        return any(scan for _, scan in self._matches(rules, scans, Tally()))
+
+    def _matches(self, rules: PairingRules, scans: ScanMatcher, tally: Tally) -> Iterator[Match]:
         images, lidar = self.topics.images, self.topics.lidar
         infos = self.topics.infos if self._infos else ()
-        pairer, changed = Pairer(rules, partial(self.tally.count, "unpaired")), [False, False]
+        pairer, changed = Pairer(rules, partial(tally.count, "unpaired")), [False, False]
         for record in self.bag.records([*images, *infos, *filter(None, [lidar])]):
             try:
                 message = record.message()
             except ThermalStereoError as error:
-                self.tally.count("damaged", error)
+                tally.count("damaged", error)
                 continue
             if record.topic == lidar:
                 scans.add_scan(message, record.time)
@@ -133,7 +142,7 @@ class Recording:
                     changed[side] = not same_calibration(message, self._infos[side])
             elif pair := pairer.add(images.index(record.topic), message, record.time):
                 if any(changed):
-                    self.tally.count("uncalibrated")
+                    tally.count("uncalibrated")
                 else:
                     scans.add_frame(replace(pair[0], message=pair))
             yield from scans.due(record.time if lidar else math.inf)
