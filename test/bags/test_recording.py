@@ -26,8 +26,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thermal_stereo_depth import ThermalStereoError
+from thermal_stereo_depth.bags.bag import open_bag
 from thermal_stereo_depth.bags.calibration import pose_between
+from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.bags.messages import MESSAGES, TRANSFORMS, Record
+from thermal_stereo_depth.bags.recording import Recording
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
 
 INFOS = "/left/camera_info", "/right/camera_info"
@@ -241,14 +244,14 @@ def long_recording(records, seconds_off):
     return made
 
 
-@pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1"])
-def test_a_lidar_whose_clock_locks_on_late_scores_from_then_on(records, tmp_path, storage):
-    late = long_recording(records, lambda number: -1e9 * (number < 350))
-    recording, moments = read_moments(write_bag(tmp_path / "late.bag", late, storage))
+def test_a_lidar_whose_clock_locks_on_late_scores_from_then_on(records, read):
+    recording, moments = read(long_recording(records, lambda number: -1e9 * (number < 350)))
     assert [m.scan and m.scan.stamp - m.left.stamp for m in moments] == 350 * [None] + 50 * [0]
     assert +recording.tally.counts == {"no_scan": 350}
 
 
-def test_a_lidar_whose_clock_never_locks_on_is_refused_early(records, read):
-    with pytest.raises(ThermalStereoError, match=r"s behind.*close in time: 300\."):
-        read(long_recording(records, lambda _: -1e9))
+def test_a_lidar_that_meets_no_pair_is_refused_before_the_first(records, tmp_path):
+    with open_bag(write_bag(tmp_path / "bag", restamped(records, LIDAR, -1e9))) as bag:
+        moments = Recording(bag, BagChoices()).moments()
+        with pytest.raises(ThermalStereoError, match=r"s behind.*close in time: 6\."):
+            next(moments)

@@ -27,8 +27,6 @@ from thermal_stereo_depth.streams.pairer import Pairer
 from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
 from thermal_stereo_depth.streams.scans import Match, ScanMatcher
 
-_ENOUGH_TO_TELL = 300  # Pairs without a scan, from the start, before one is searched for.
-
 
 @dataclass(frozen=True, eq=False)
 class Moment:
@@ -76,28 +74,9 @@ class Recording:
 
     def moments(self) -> Iterator[Moment]:
         """Yield each pair in turn. Refuse a bag with no pair, or with LiDAR that meets none."""
-        self.tally = Tally()
-        rules, scans = PairingRules(self._choices), ScanMatcher(self._choices)
-        number = matched = 0
-        for number, (frame, scan) in enumerate(self._matches(rules, scans, self.tally), 1):
-            matched += scan is not None
-            if self.topics.lidar and scan is None:
-                self.tally.count("no_scan")
-            if (
-                number == _ENOUGH_TO_TELL
-                and self.topics.lidar
-                and not (matched or self._any_scan())
-            ):
-                break
-            left, right = frame.message
-            yield Moment(number - 1, left, right, scan)
-        if not number:
-            advice = with_options(rules.advice) if self.tally.counts["unpaired"] else ""
-            raise self.refusal(f"no two frames make a pair. {advice}")
-        if self.topics.lidar and not matched:
-            raise self.refusal(f"no pair has a scan. {with_options(scans.advice)}")
-        if self.tally.counts["unpaired"] > number:
-            self.tally.explain("unpaired", with_options(rules.advice))
+        if self.topics.lidar:  # Look ahead, so that no model runs on a bag that is then refused.
+            next(moment for moment in self._moments() if moment.scan)
+        yield from self._moments()
 
     def labels(self, moment: Moment) -> Array | None:
         """Return a pair's scan as sparse disparity; None, and counted, if that gives nothing."""
@@ -119,20 +98,33 @@ class Recording:
         sentences = [f"{self.bag.path}: {reason.strip()}", *self.tally.sentences(), *self.bag.notes]
         return ThermalStereoError(" ".join(sentences))
 
-    def _any_scan(self) -> bool:
-        """Look ahead, without the model: a LiDAR's clock may lock on only after a while."""
+    def _moments(self) -> Iterator[Moment]:
+        self.tally = Tally()
         rules, scans = PairingRules(self._choices), ScanMatcher(self._choices)
-        return any(scan for _, scan in self._matches(rules, scans, Tally()))
+        number = matched = 0
+        for number, (frame, scan) in enumerate(self._matches(rules, scans), 1):
+            matched += scan is not None
+            if self.topics.lidar and scan is None:
+                self.tally.count("no_scan")
+            left, right = frame.message
+            yield Moment(number - 1, left, right, scan)
+        if not number:
+            advice = with_options(rules.advice) if self.tally.counts["unpaired"] else ""
+            raise self.refusal(f"no two frames make a pair. {advice}")
+        if self.topics.lidar and not matched:
+            raise self.refusal(f"no pair has a scan. {with_options(scans.advice)}")
+        if self.tally.counts["unpaired"] > number:
+            self.tally.explain("unpaired", with_options(rules.advice))
 
-    def _matches(self, rules: PairingRules, scans: ScanMatcher, tally: Tally) -> Iterator[Match]:
+    def _matches(self, rules: PairingRules, scans: ScanMatcher) -> Iterator[Match]:
         images, lidar = self.topics.images, self.topics.lidar
         infos = self.topics.infos if self._infos else ()
-        pairer, changed = Pairer(rules, partial(tally.count, "unpaired")), [False, False]
+        pairer, changed = Pairer(rules, partial(self.tally.count, "unpaired")), [False, False]
         for record in self.bag.records([*images, *infos, *filter(None, [lidar])]):
             try:
                 message = record.message()
             except ThermalStereoError as error:
-                tally.count("damaged", error)
+                self.tally.count("damaged", error)
                 continue
             if record.topic == lidar:
                 scans.add_scan(message, record.time)
@@ -142,7 +134,7 @@ class Recording:
                     changed[side] = not same_calibration(message, self._infos[side])
             elif pair := pairer.add(images.index(record.topic), message, record.time):
                 if any(changed):
-                    tally.count("uncalibrated")
+                    self.tally.count("uncalibrated")
                 else:
                     scans.add_frame(replace(pair[0], message=pair))
             yield from scans.due(record.time if lidar else math.inf)
