@@ -255,3 +255,11 @@ def test_a_lidar_that_meets_no_pair_is_refused_before_the_first(records, tmp_pat
         moments = Recording(bag, BagChoices()).moments()
         with pytest.raises(ThermalStereoError, match=r"s behind.*close in time: 6\."):
             next(moments)
+
+
+@pytest.mark.parametrize(
+    ("off", "doubts"), [(0, []), (-0.1, []), (0.5, ["0.40 s before"]), (-0.3, ["0.40 s after"])]
+)
+def test_a_lidar_whose_clock_is_off_by_whole_sweeps_is_doubted(records, read, off, doubts):
+    recording, _ = read(long_recording(records, lambda _: off)[:63])
+    assert [re.search(r"\S+ s \w+", doubt)[0] for doubt in recording.doubts] == doubts

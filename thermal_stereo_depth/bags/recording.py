@@ -27,6 +27,8 @@ from thermal_stereo_depth.streams.pairer import Pairer
 from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
 from thermal_stereo_depth.streams.scans import Match, ScanMatcher
 
+_FAR_APART = 0.25  # Seconds. A sweep and its transport take less, and so does a camera's delay.
+
 
 @dataclass(frozen=True, eq=False)
 class Moment:
@@ -51,10 +53,11 @@ class Moment:
 
 
 class Recording:
-    """The rig in a bag. `tally` tells what the latest pass over it left out."""
+    """The rig in a bag. `tally` tells what the latest pass left out, and `doubts` what it kept."""
 
     def __init__(self, bag: Bag, choices: BagChoices, files: Sequence[Path] = ()) -> None:
         self.bag, self.tally, self._choices = bag, Tally(), choices
+        self.doubts: list[str] = []
         given = StereoRig.load(*files) if files else None
         with blaming(" ".join([str(bag.path), *(f"({note})" for note in bag.notes[:1])])):
             self.topics = find_topics(bag, choices)
@@ -101,9 +104,10 @@ class Recording:
     def _moments(self) -> Iterator[Moment]:
         self.tally = Tally()
         rules, scans = PairingRules(self._choices), ScanMatcher(self._choices)
-        number = matched = 0
+        number = matched = delays = 0
         for number, (frame, scan) in enumerate(self._matches(rules, scans), 1):
             matched += scan is not None
+            delays += scan.arrival - frame.arrival if scan else 0
             if self.topics.lidar and scan is None:
                 self.tally.count("no_scan")
             left, right = frame.message
@@ -115,6 +119,13 @@ class Recording:
             raise self.refusal(f"no pair has a scan. {with_options(scans.advice)}")
         if self.tally.counts["unpaired"] > number:
             self.tally.explain("unpaired", with_options(rules.advice))
+        # Clocks that differ by whole sweeps give every pair a scan, but of another moment.
+        if matched and abs(delay := delays / matched / SECOND) > _FAR_APART:
+            self.doubts = [
+                f"Scans were recorded {abs(delay):.2f} s {'after' if delay > 0 else 'before'} "
+                "their pairs. Unless delivery takes that long, the clocks differ and the labels "
+                "are of other moments: set --lidar-stamp-offset."
+            ]
 
     def _matches(self, rules: PairingRules, scans: ScanMatcher) -> Iterator[Match]:
         images, lidar = self.topics.images, self.topics.lidar

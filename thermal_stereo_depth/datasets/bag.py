@@ -38,6 +38,7 @@ def open_recording(
     notes = [
         f"Took {len(train) + len(test)} pairs from {recording.topics}. The last {len(test)} are "
         f"held out, after a gap of {len(earlier) - len(train)}.",
+        *recording.doubts,
         *recording.tally.sentences(),
         *bag.notes,
     ]

@@ -83,6 +83,7 @@ def _verdict(scores: Scores, summary: Figures, recording: Recording) -> str:
         sentences.append(
             f"The rig is {abs(summary['vertical_px']):.1f} px out of line: calibrate it again."
         )
+    sentences += recording.doubts
     if recording.bag.notes:
         sentences.append("The bag is damaged: see the notes.")
     return " ".join(sentences)
