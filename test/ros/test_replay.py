@@ -1,9 +1,10 @@
 """Bags played into the launched node."""
 
 import subprocess
+from dataclasses import replace
 
 from bench import Bench, pixels, seconds
-from recordings import LEFT, LIDAR, RIGHT, as_png, renamed, write_bag
+from recordings import LEFT, LIDAR, RIGHT, as_png, renamed, restamped, write_bag
 
 import numpy as np
 from rosgraph_msgs.msg import Clock
@@ -54,3 +55,13 @@ def test_a_bag_with_two_lidars_asks_which_and_then_plays_once(records, tmp_path)
         bench.listen("disparity")
         bench.wait_for(lambda: bench.received["disparity"] and "The bag has ended" in bench.log)
         assert bench.count("pairs") == 1
+
+
+def test_a_clock_that_was_set_during_the_recording_does_not_stall_it(records, tmp_path):
+    early = restamped(restamped(records[:5], LEFT, -1e9), RIGHT, -1e9)
+    early = [replace(record, time=record.time - 10**18) for record in early]
+    with Bench(tmp_path, bag=write_bag(tmp_path / "drive", [*early, *records[6:10]])) as bench:
+        bench.listen("disparity")
+        bench.wait_for(lambda: bench.received["disparity"] and "The bag has ended" in bench.log)
+        bench.wait_for(lambda: seconds(bench.received["disparity"][-1].header) == 1_700_000_000.1)
+        assert bench.count("pairs") == 2

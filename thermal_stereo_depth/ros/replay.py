@@ -26,6 +26,7 @@ from thermal_stereo_depth.streams.pairing import SECOND
 
 _LEAD_IN = 2.0  # Seconds for the node to warm up, once it has the calibration.
 _BETWEEN_LAPS = 0.1
+_LONGEST_PAUSE = 2.0  # A clock that is set during a recording can leave a gap of years.
 _MOST_BEHIND = 0.1  # A player that falls further behind lets the time go, and sends no burst.
 
 
@@ -101,6 +102,7 @@ class ReplayNode(Node):
         for record in self._playlist.lap():
             earliest = time.monotonic() - record.time / SECOND
             origin = earliest if origin is None else max(origin, earliest - _MOST_BEHIND)
+            origin = min(origin, earliest + _LONGEST_PAUSE)
             if self._stopping.wait(origin - earliest):
                 return
             self._time.publish(Clock(clock=Time(nanoseconds=record.time).to_msg()))
