@@ -40,3 +40,9 @@ def test_an_empty_camera_info_does_not_take_the_calibration_away(records, play):
     sent, _ = play([*first, *records[6:11]])
     focal_lengths = [r.message().k[0] for r in sent if r.topic == INFO_TOPICS[0]]
     assert focal_lengths == 2 * [records[1].message().k[0]]
+
+
+@pytest.mark.parametrize("topic", ["tf", "/robot/tf"])
+def test_moving_transforms_are_played_from_any_namespace(records, play, topic):
+    sent, _ = play(renamed(records[:6], {"/tf_static": topic}))
+    assert [bytes(r.data) for r in sent if r.topic == "/tf"] == [bytes(records[0].data)]

@@ -237,3 +237,10 @@ def test_the_gate():
     for text in "5", "coverage=90", "epe=nan", "epe=":
         with pytest.raises(ThermalStereoError, match="NAME=LIMIT"):
             Gate([text])
+
+
+def test_the_verdict_doubts_scans_of_another_moment(records, run):
+    early = [replace(r, time=r.time - 4 * 10**8) if r.topic == LIDAR else r for r in records[:6]]
+    write_bag(Path("bag"), early)
+    assert "recorded 0.35 s before their pairs" in run("evaluate bag --output out --no-sgbm")
+    assert "set --lidar-stamp-offset" in written("out")[2]

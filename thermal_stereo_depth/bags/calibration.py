@@ -72,9 +72,14 @@ def steady_transforms(bag: Bag) -> dict[str, Any]:
     return {child: link for child, link in links.items() if child not in moving}
 
 
+def transform_topics(bag: Bag, name: str) -> list[str]:
+    """Return the topics called `tf` or `tf_static`, in any namespace."""
+    return [topic for topic in bag.topics(TRANSFORMS) if topic.split("/")[-1] == name]
+
+
 def _links(bag: Bag, name: str) -> Iterator[tuple[str, Any]]:
-    """Yield each child frame and its TransformStamped, on a topic in any namespace."""
-    for record in bag.records([t for t in bag.topics(TRANSFORMS) if t.split("/")[-1] == name]):
+    """Yield each child frame and its TransformStamped, from the topics of one name."""
+    for record in bag.records(transform_topics(bag, name)):
         with suppress(ThermalStereoError):
             yield from ((t.child_frame_id.lstrip("/"), t) for t in record.message().transforms)
 

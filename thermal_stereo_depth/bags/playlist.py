@@ -14,6 +14,7 @@ from thermal_stereo_depth.bags.calibration import (
     is_empty,
     refuse_second_rectification,
     static_transforms,
+    transform_topics,
 )
 from thermal_stereo_depth.bags.messages import MESSAGES, Record
 from thermal_stereo_depth.bags.topics import Topics
@@ -41,8 +42,8 @@ class Playlist:
         self.kinds[STATIC_TRANSFORMS] = messages.TRANSFORMS
         if topics.lidar:
             self._names[topics.lidar], self.kinds[_LIDAR_TOPIC] = _LIDAR_TOPIC, messages.CLOUD
-        if _MOVING_TRANSFORMS in bag.topics(messages.TRANSFORMS):
-            self._names[_MOVING_TRANSFORMS] = _MOVING_TRANSFORMS
+        for topic in transform_topics(bag, "tf"):
+            self._names[topic] = _MOVING_TRANSFORMS
             self.kinds[_MOVING_TRANSFORMS] = messages.TRANSFORMS
 
         # One message with every static transform, since a latched topic keeps only its last.
