@@ -46,3 +46,11 @@ def test_an_empty_camera_info_does_not_take_the_calibration_away(records, play):
 def test_moving_transforms_are_played_from_any_namespace(records, play, topic):
     sent, _ = play(renamed(records[:6], {"/tf_static": topic}))
     assert [bytes(r.data) for r in sent if r.topic == "/tf"] == [bytes(records[0].data)]
+
+
+def test_a_calibration_that_comes_late_is_played_when_it_comes(records, play):
+    [empty] = edited(records[1:2], "/left/camera_info", lambda info: replace(info, k=0 * info.k))
+    early = [replace(empty, time=empty.time - 1 - number) for number in range(150)]
+    sent, _ = play([*early, *records[:6]])
+    focal_lengths = [r.message().k[0] for r in sent if r.topic == INFO_TOPICS[0]]
+    assert focal_lengths == [0, records[1].message().k[0]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -30,14 +31,17 @@ def first_message(bag: Bag, topic: str) -> Any:
     raise ThermalStereoError(f"no message on {topic} can be read")
 
 
-def camera_infos(bag: Bag, topics: Topics) -> list[Any]:
-    """Return the first left and right camera_info that are not empty, or else empty ones."""
+def camera_infos(bag: Bag, topics: Topics, most: int | None = None) -> list[Any]:
+    """Return the first left and right camera_info that are not empty, or else empty ones.
+
+    The search ends after `most` messages.
+    """
     if not topics.infos:
         raise ThermalStereoError(
             f"it has no camera_info beside {' and '.join(topics.images)}: give --calibration"
         )
     infos = [first_message(bag, topic) for topic in topics.infos]
-    for record in bag.records(topics.infos):
+    for record in islice(bag.records(topics.infos), most):
         side = topics.infos.index(record.topic)
         with suppress(ThermalStereoError):
             infos[side] = record.message() if is_empty(infos[side]) else infos[side]

@@ -17,7 +17,7 @@ from thermal_stereo_depth.bags.calibration import (
     transform_topics,
 )
 from thermal_stereo_depth.bags.messages import MESSAGES, Record
-from thermal_stereo_depth.bags.topics import Topics
+from thermal_stereo_depth.bags.topics import Topics, is_rectified
 from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rig import StereoRig
@@ -26,6 +26,7 @@ from thermal_stereo_depth.streams.image_messages import pixels_of
 IMAGE_TOPICS = "left/image_raw", "right/image_raw"
 INFO_TOPICS = "left/camera_info", "right/camera_info"
 _LIDAR_TOPIC, _MOVING_TRANSFORMS = "lidar/points", "/tf"
+_MOST_INFOS = 100  # Some drivers send only empty ones, and a start must not wait for the whole bag.
 
 
 class Playlist:
@@ -62,7 +63,7 @@ class Playlist:
             except ThermalStereoError as error:
                 self._on_fault(f"{record.topic}: {error}")
                 continue
-            # The opening has the calibration, and an empty one would take it from the node.
+            # An empty camera_info would take the calibration from the node.
             if record.kind != messages.CAMERA_INFO or not is_empty(message):
                 yield Record.of(name, record.time, message)
 
@@ -70,7 +71,8 @@ class Playlist:
         """Return the camera_info, unless the node would take it to rectify a second time."""
         if not topics.infos:
             return []
-        infos = camera_infos(self._bag, topics)
+        most = None if is_rectified(topics.images[0]) else _MOST_INFOS
+        infos = camera_infos(self._bag, topics, most)
         try:
             rig = StereoRig.from_camera_info(*infos)
         except ThermalStereoError:  # The node names this fault, unless it has a file to go by.
