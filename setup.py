@@ -39,6 +39,7 @@ setup(
         "typer>=0.16",
         "zstandard",
     ],
+    extras_require={"onnx": ["onnxscript"]},
     entry_points={
         "console_scripts": [
             f"thermal-stereo = {NAME}.cli.main:main",

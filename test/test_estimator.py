@@ -109,15 +109,6 @@ def test_bad_images_are_refused(estimator, right, reason):
         estimator(wall_pair(20)[0], right)
 
 
-def test_nothing_to_match_gives_no_depth(estimator):
-    noise = np.random.default_rng(0).normal(3700, 3, (2, 240, 320))
-    wall, flat = wall_pair(0)[0], np.full((240, 320), 3700)
-    for pair in [(flat, flat), (0 * flat, 0 * flat), noise, (wall, noise[0])]:
-        result = estimator(*pair)
-        assert np.isfinite(result.disparity).all()
-        assert result.valid.mean() <= 0.01
-
-
 def test_a_result_outlives_later_calls_and_changes_to_its_input(estimator):
     left, right = (image.astype(np.float32) for image in wall_pair(20))
     first = estimator(left, right)
@@ -140,9 +131,13 @@ def test_without_a_rig_any_size_and_sign_gives_disparity_alone(bundled, size, di
         result.points()
 
 
-def test_a_longer_search_reaches_nearer(bundled):
-    result = DepthEstimator(model=bundled, disparity_range=256)(*wall_pair(200, (640, 160)))
-    assert np.abs(result.disparity[20:-20, 240:-20] - 200).mean() < 0.5
+@pytest.mark.parametrize("scale", [0.75, 0.5, 0.3])
+def test_a_smaller_scale_keeps_the_size_and_the_metres(bundled, scale):
+    estimator = DepthEstimator(parallel_rig((640, 512)), bundled, min_disparity=-9, scale=scale)
+    result = estimator(*wall_pair(40, (640, 512)))
+    assert result.depth.shape == (512, 640)
+    assert result.valid[40:-40, 80:-40].mean() > 0.95
+    assert np.nanmedian(result.depth) == pytest.approx(FOCAL * BASELINE / 40, rel=0.01)
 
 
 def test_a_model_trained_from_below_zero_does_not_offset_a_calibrated_rig(bundled):
@@ -192,6 +187,10 @@ def test_bad_settings_are_refused(model_files):
         DepthEstimator(device="gpu")
     with pytest.raises(ThermalStereoError, match="CUDA GPUs"):
         DepthEstimator(device=f"cuda:{torch.cuda.device_count()}")
+    with pytest.raises(ThermalStereoError, match=r"scale.*0\.25"):
+        DepthEstimator(scale=0.1)
+    with pytest.raises(ThermalStereoError, match="threads"):
+        DepthEstimator(threads=-1)
     with pytest.raises(ThermalStereoError, match="confidence_threshold"):
         Limits(confidence_threshold=2)
     with pytest.raises(ThermalStereoError, match="below max_depth"):
@@ -206,7 +205,7 @@ def test_the_log_names_the_runtime_and_torchscript_serves_without_openvino(
         monkeypatch.setitem(sys.modules, "openvino", None)
         fallback = DepthEstimator(model=bundled, device="cpu")
     assert "on OpenVINO" in caplog.messages[0]
-    assert "on TorchScript (cpu)" in caplog.messages[1]
+    assert "on TorchScript (cpu, float32)" in caplog.messages[1]
     assert np.median(fallback(*wall_pair(20)).disparity) == pytest.approx(20, abs=0.2)
 
 

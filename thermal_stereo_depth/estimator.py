@@ -1,19 +1,53 @@
 """The one pipeline: rectify, normalise, match, mask, triangulate."""
 
 import logging
+import math
+import threading
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.geometry.warp import PairWarp
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.networks.model_file import Model
-from thermal_stereo_depth.networks.normalisation import normalise_contrast
+from thermal_stereo_depth.networks.scaled import ScaledMatcher
 from thermal_stereo_depth.result import DepthResult, Limits
 from thermal_stereo_depth.runtimes.choice import choose_runtime
+from thermal_stereo_depth.runtimes.interface import Budget, Program
+
+
+class Pipeline(nn.Module):
+    """All the work on a pair, as one graph that a runtime compiles for its device."""
+
+    def __init__(self, warp: PairWarp, matcher: ScaledMatcher, start: int, metre: float) -> None:
+        super().__init__()
+        self.warp, self.matcher = warp, matcher
+        self.start, self.disparity_at_one_metre = float(start), metre
+
+    def forward(self, pair: Tensor, bounds: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the rectified left image, disparity, confidence, and depth or else NaN."""
+        pair = self.warp(pair)
+        disparity, confidence = self.matcher(pair)
+        # Other programs' rectification leaves borders of zeros, which show nothing.
+        confidence = torch.where(pair[0, 0] == 0, 0.0, confidence)
+        disparity, depth = self.measure(disparity, confidence, bounds)
+        return pair[0, 0], disparity, confidence, depth
+
+    def measure(
+        self, disparity: Tensor, confidence: Tensor, bounds: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Mask and triangulate. `bounds` are the least confidence and the disparity's two ends."""
+        inside = (disparity >= bounds[1]) & (disparity <= bounds[2])
+        valid = (confidence >= bounds[0]) & inside & self.warp.seen_by_both(disparity)
+        disparity = disparity.clamp(min=self.start)
+        return disparity, torch.where(valid, self.disparity_at_one_metre / disparity, math.nan)
 
 
 class DepthEstimator:
@@ -28,46 +62,59 @@ class DepthEstimator:
         disparity_range: int | None = None,
         *,
         limits: Limits | None = None,
+        threads: int = 0,
+        scale: float = 1.0,
     ) -> None:
         if not isinstance(rig, StereoRig | None):
             raise ThermalStereoError(f"{rig!r} is no rig: read a calibration with StereoRig.load")
+        budget = Budget(threads=threads, scale=scale)
         model = model if isinstance(model, Model) else Model.load(model)
-        if min_disparity is None and rig is not None and rig.baseline is not None:
+        self._metre = rig.disparity_at_one_metre if rig and rig.baseline else None
+        if min_disparity is None and self._metre:
             min_disparity = 0  # Rectification puts infinity there.
         self.rig = rig
         self.limits = limits or Limits()
         self.search = model.description.search(min_disparity, disparity_range)
-        self._rectifier = PairRectifier(rig)
-        self._runtime = choose_runtime(device)(model, self.search)
-        self.summary = f"{model.description.network} on {self._runtime.name}, {self.search}"
+        self.runtime = choose_runtime(device)(model, budget.threads)
+        self._rectifier, self._scale = PairRectifier(rig), budget.scale
+        self._program, self._compiling = lru_cache(4)(self._compile), threading.Lock()
+        self.summary = f"{model.description.network} on {self.runtime.name}, {self.search}"
+        self.summary += f", at {budget.scale:g} of the size" if budget.scale < 1 else ""
         logging.getLogger(__name__).info("%s", self.summary)
 
     def __call__(self, left: Array, right: Array) -> DepthResult:
         """Estimate from two images as the cameras gave them."""
-        left, right = self._rectifier(*grey_pair(left, right))
-        disparity, confidence = self._runtime(normalise_contrast(left), normalise_contrast(right))
-        limits = self.limits
-        valid = (
-            (confidence >= limits.confidence_threshold)
-            & self._within(limits, disparity)
-            & self._rectifier.seen_by_both(disparity)
+        pair = grey_pair(left, right)
+        with self._compiling:
+            program = self._program(pair.shape[2], pair.shape[1])
+        image, disparity, confidence, depth = program(pair[:, None], self.bounds())
+        valid = ~np.isnan(depth)
+        return DepthResult(
+            image, disparity, confidence, valid, depth if self._metre else None, self.rig
         )
-        np.maximum(disparity, self.search.start, out=disparity)
-        return DepthResult(left, disparity, confidence, valid, self.rig)
 
     def warm_up(self) -> None:
         """Do now the compiling that would otherwise delay the rig's first pair."""
         if self.rig is not None:
             blank = np.zeros(self.rig.left.size[::-1], np.uint8)
-            for _ in range(self._runtime.warm_up_calls):
+            for _ in range(self.runtime.warm_up_calls):
                 self(blank, blank)
 
-    def _within(self, limits: Limits, disparity: Array) -> Array:
-        """Mark the disparities inside both the search and the depth limits."""
+    def pipeline(self, size: tuple[int, int]) -> Pipeline:
+        """Return the graph for raw images of one width and height."""
+        warp = PairWarp(self._rectifier, size)
+        matcher = ScaledMatcher(self.runtime.matcher, self.search, size, self._scale)
+        return Pipeline(warp, matcher, self.search.start, self._metre or 1.0)
+
+    def bounds(self) -> Array:
+        """Return the limits and the search as `Pipeline.measure` takes them."""
+        limits = self.limits
         # The slack keeps noise from cutting holes in a surface right at the start.
         least, most = self.search.start - 0.5, float(self.search.stop)
-        if self.rig is not None and self.rig.baseline is not None:
-            at_one_metre = self.rig.focal_length * self.rig.baseline
-            least = max(least, at_one_metre / limits.max_depth)
-            most = min(most, at_one_metre / limits.min_depth) if limits.min_depth else most
-        return (disparity >= least) & (disparity <= most)
+        if self._metre:
+            least = max(least, self._metre / limits.max_depth)
+            most = min(most, self._metre / limits.min_depth) if limits.min_depth else most
+        return np.array([limits.confidence_threshold, least, most], np.float32)
+
+    def _compile(self, width: int, height: int) -> Program:
+        return self.runtime.compile(self.pipeline((width, height)), [(2, 1, height, width), (3,)])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from thermal_stereo_depth.errors import ThermalStereoError
 
@@ -31,6 +31,16 @@ def blaming(source: object) -> Iterator[None]:
         raise ThermalStereoError(
             f"{source}: not valid YAML: {' '.join(str(error).split())}"
         ) from error
+
+
+class Setting(BaseModel):
+    """A group of values that users give, checked as it is made."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def __init__(self, **values: object) -> None:
+        with blaming("setting"):
+            super().__init__(**values)
 
 
 def read_small_file(path: Path) -> bytes:

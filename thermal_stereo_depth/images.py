@@ -28,8 +28,17 @@ def read_image(path: Path) -> Array:
         return decode_image(np.fromfile(path, np.uint8))
 
 
-def grey_pair(left: Array, right: Array) -> tuple[Array, Array]:
-    """Return both images as float32 HxW copies, or refuse them."""
+def check_size(size: tuple[int, int]) -> None:
+    """Refuse a width and height outside the limits."""
+    if not all(MIN_SIDE <= side <= MAX_SIDE for side in size):
+        raise ThermalStereoError(
+            f"a size of {size[0]}x{size[1]} is not supported: "
+            f"each side must be from {MIN_SIDE} to {MAX_SIDE}"
+        )
+
+
+def grey_pair(left: Array, right: Array) -> Array:
+    """Return a float32 2xHxW copy of both images, or refuse them."""
     with blaming("left image"):
         left = _grey(np.asarray(left))
     with blaming("right image"):
@@ -39,7 +48,9 @@ def grey_pair(left: Array, right: Array) -> tuple[Array, Array]:
             f"the left image is {left.shape[1]}x{left.shape[0]} and the right one is "
             f"{right.shape[1]}x{right.shape[0]}: set both cameras to one size"
         )
-    return left, right
+    pair = np.empty((2, *left.shape), np.float32)
+    pair[0], pair[1] = left, right
+    return pair
 
 
 def _grey(image: Array) -> Array:
@@ -49,18 +60,14 @@ def _grey(image: Array) -> Array:
             f"an array of {image.dtype} with shape {image.shape} is no image: "
             "give numbers, as height x width with 1, 3 or 4 channels"
         )
-    if not all(MIN_SIDE <= side <= MAX_SIDE for side in image.shape[:2]):
-        raise ThermalStereoError(
-            f"a size of {image.shape[1]}x{image.shape[0]} is not supported: "
-            f"each side must be from {MIN_SIDE} to {MAX_SIDE}"
-        )
+    check_size((image.shape[1], image.shape[0]))
     if channels > 1:
         _refuse_colour(image[::4, ::4, :3].astype(np.float32))
     if image.ndim == 3:
         image = image[:, :, channels // 3]  # Green, of colour channels: compression spares it most.
     if image.dtype.kind == "f" and not float(np.abs(image).max()) < _LARGEST_VALUE:
         raise ThermalStereoError("has NaN or infinite pixels: have the driver fill them in")
-    return np.array(image, np.float32, order="C")
+    return image
 
 
 def _refuse_colour(pixels: Array) -> None:

@@ -1,25 +1,21 @@
 """What the estimator returns, and the limits that decide which of its pixels are valid."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.files import Setting
 from thermal_stereo_depth.geometry.rig import StereoRig
-from thermal_stereo_depth.geometry.triangulation import depth_from_disparity, points_from_depth
+from thermal_stereo_depth.geometry.triangulation import points_from_depth
 
 
-class Limits(BaseModel):
+class Limits(Setting):
     """A pixel outside these is invalid."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
     confidence_threshold: float = Field(
-        default=0.8, ge=0.0, le=1.0, description="Pixels with less confidence are invalid."
+        default=0.85, ge=0.0, le=1.0, description="Pixels with less confidence are invalid."
     )
     min_depth: float = Field(
         default=0.0, ge=0.0, le=1e6, description="Nearer pixels are invalid, in metres."
@@ -27,10 +23,6 @@ class Limits(BaseModel):
     max_depth: float = Field(
         default=1000.0, ge=0.01, le=1e6, description="Farther pixels are invalid, in metres."
     )
-
-    def __init__(self, **values: object) -> None:
-        with blaming("setting"):
-            super().__init__(**values)
 
     @model_validator(mode="after")
     def _check_order(self) -> "Limits":
@@ -49,20 +41,13 @@ class DepthResult:
     disparity: Array  # float32 pixels, dense.
     confidence: Array  # float32, 0 to 1.
     valid: Array
+    depth: Array | None  # float32 metres, NaN where not valid; None without a metric scale.
     rig: StereoRig | None
 
     @property
     def has_depth(self) -> bool:
         """Whether there is a rig with a metric scale."""
-        return self.rig is not None and self.rig.baseline is not None
-
-    @cached_property
-    def depth(self) -> Array | None:
-        """float32 metres, NaN where not valid; None without a metric scale."""
-        if self.rig is None or self.rig.baseline is None:
-            return None
-        trusted = np.where(self.valid, self.disparity, np.float32(np.nan))
-        return depth_from_disparity(trusted, self.rig.focal_length, self.rig.baseline)
+        return self.depth is not None
 
     def points(self, stride: int = 1) -> Array:
         """Return float32 HxWx3 metres in the rectified left frame, NaN where not valid."""

@@ -1,3 +1,5 @@
+from itertools import groupby
+
 from synthetic import parallel_rig, wall_pair
 
 import cv2
@@ -14,7 +16,8 @@ from thermal_stereo_depth.geometry.poses import (
     rotation_from_vector,
 )
 from thermal_stereo_depth.geometry.rectifier import PairRectifier, Rectifier
-from thermal_stereo_depth.geometry.triangulation import depth_from_disparity, points_from_depth
+from thermal_stereo_depth.geometry.triangulation import points_from_depth
+from thermal_stereo_depth.geometry.warp import longest_runs
 
 SIZE = (320, 256)
 LENSES = {
@@ -118,12 +121,8 @@ def test_triangulation_agrees_with_opencv():
     disparity = np.random.default_rng(0).uniform(1, 60, (64, 80)).astype(np.float32)
     view = Camera((80, 64), pinhole_matrix(100, 100, 41, 30))
     q = np.array([[1, 0, 0, -41], [0, 1, 0, -30], [0, 0, 0, 100], [0, 0, 1 / 0.2, 0]])
-    points = points_from_depth(depth_from_disparity(disparity, 100, 0.2), view, stride=3)
+    points = points_from_depth(100 * 0.2 / disparity, view, stride=3)
     assert np.allclose(points, cv2.reprojectImageTo3D(disparity, q)[::3, ::3], atol=1e-5)
-
-
-def test_infinity_and_beyond_have_no_depth():
-    assert np.isnan(depth_from_disparity(np.float32([0, -3]), 100, 0.2)).all()
 
 
 @given(st.tuples(*[st.floats(-1.7, 1.7)] * 3))
@@ -132,3 +131,10 @@ def test_quaternions_turn_as_their_matrices_do(vector):
     *axis, w = quaternion_from_rotation(rotation)
     turned = point + 2 * np.cross(axis, np.cross(axis, point) + w * point)
     assert turned == pytest.approx(rotation @ point, abs=1e-4)
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=12))
+def test_the_longest_run_of_a_row(row):
+    [[start]], [[end]] = longest_runs(np.array([row]))
+    inside = [value for x, value in enumerate(row) if start < x < end]
+    assert inside == max(([*run] for seen, run in groupby(row) if seen), key=len, default=[])

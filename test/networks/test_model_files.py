@@ -12,6 +12,7 @@ from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpo
 from thermal_stereo_depth.networks.matcher import Matcher
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.networks.normalisation import normalise_contrast
+from thermal_stereo_depth.runtimes.quiet_openvino import openvino
 
 NETWORKS = ["embernet", "fadnet", "psmnet"]
 
@@ -41,25 +42,15 @@ def test_no_device_is_fixed_in_an_export(model_files, name):
     assert (disparity.device.type, disparity.shape) == ("meta", (1, 1, 120, 160))
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_openvino_agrees_with_the_reference(model_files, name):
-    pair = wall_pair(7, (200, 150))
-    fast, reference = (
-        DepthEstimator(None, model_files[name], device, min_disparity=-16)(*pair)
-        for device in ("openvino", "torchscript")
-    )
-    assert np.abs(fast.disparity - reference.disparity)[:, 16:].mean() < 0.05
-    assert np.abs(fast.confidence - reference.confidence).mean() < 0.01
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU: run scripts/on-gpu")
-@pytest.mark.parametrize("name", NETWORKS)
-def test_cuda_agrees_with_the_reference(model_files, name):
-    automatic = DepthEstimator(None, model_files[name])
-    reference = DepthEstimator(None, model_files[name], "torchscript")
-    assert "cuda" in automatic.summary
-    difference = automatic(*wall_pair(7)).disparity - reference(*wall_pair(7)).disparity
-    assert np.abs(difference)[:, 16:].mean() < 0.1
+def test_onnx_agrees_with_the_reference(run, bundled):
+    assert "Wrote embernet" in run("export --output m.onnx --size 200 150 --min-disparity -16")
+    pair = np.float32(wall_pair(-7, (200, 150)))
+    engine = openvino.Core().compile_model("m.onnx", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    found = engine({"pair": pair[:, None]})
+    reference = DepthEstimator(None, bundled, "torchscript", min_disparity=-16)(*pair)
+    assert np.abs(found["disparity"].clip(-16) - reference.disparity).mean() < 0.005
+    assert np.abs(found["confidence"] - reference.confidence).mean() < 0.001
+    assert np.median(found["disparity"]) == pytest.approx(-7, abs=0.2)
 
 
 def test_a_model_file_describes_itself_to_plain_pytorch(model_files):

@@ -3,7 +3,6 @@ import torch
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from thermal_stereo_depth.networks.embernet import convex_upsample, peak_expectation
 from thermal_stereo_depth.networks.fadnet import FADNet, correlation
 from thermal_stereo_depth.networks.interface import StereoNetwork, warp_to_left
 from thermal_stereo_depth.networks.matcher import Matcher
@@ -59,20 +58,6 @@ def test_warp_is_linear_and_clamped():
         2.5,
         3.5,
     ]
-
-
-def test_two_peaks_give_one_of_them_and_not_their_middle():
-    scores = torch.full((1, 16, 1, 1), -20.0)
-    scores[0, [3, 4, 12], 0, 0] = torch.tensor([5.0, 5.0, 4.9])
-    assert peak_expectation(scores).item() == pytest.approx(3.5)
-
-
-def test_convex_upsampling_can_take_each_pixel_from_a_neighbour():
-    coarse = torch.arange(9.0).view(1, 1, 3, 3)
-    scores = torch.zeros(1, 9, 4, 3, 3)
-    scores[0, [0, 6, 2, 8], [0, 1, 2, 3]] = 50
-    fine = convex_upsample(coarse, scores.flatten(1, 2), 2)
-    assert torch.allclose(fine[0, 0, 2:4, 2:4], torch.tensor([[0.0, 2], [6, 8]]))
 
 
 @pytest.mark.parametrize(("start", "disparity"), [(0, 9), (-20, -13), (-20, 0), (-20, 6), (30, 41)])

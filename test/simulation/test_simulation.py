@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thermal_stereo_depth.datasets.simulated import SimulatedCrops
+from thermal_stereo_depth.datasets.simulated import SimulatedCrops, occluded
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix, pixel_grid
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
@@ -92,3 +92,9 @@ def test_sensor_gain_noise_and_fixed_columns():
     assert first.mean() == pytest.approx(3700 + 10 * 40, abs=2)
     assert (first - second).std() == pytest.approx(4 * 2**0.5, rel=0.03)
     assert np.corrcoef(first.mean(0), second.mean(0))[0, 1] > 0.99
+
+
+def test_a_pole_hides_only_the_strip_that_the_right_camera_loses():
+    disparity = np.full((2, 200), 5, np.float32)
+    disparity[:, 100:110] = 40
+    assert np.flatnonzero(occluded(disparity)[1]).tolist() == list(range(65, 75))

@@ -9,14 +9,15 @@ from numpy.random import Generator
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.samples import LabelledPair
+from thermal_stereo_depth.datasets.simulated_cameras import photograph
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.simulation.scenes import clutter_scene, log_uniform, street_scene
-from thermal_stereo_depth.simulation.sensor import Sensor
 from thermal_stereo_depth.simulation.views import CameraView
 
 _MARGIN = 32  # Scenes are rendered this much taller, and twice this much wider, than a crop.
-_STREET_SHARE = 0.4
+_STREET_SHARE = 0.35
+_VERTICAL_ERRORS = (0.1, 0.2, 0.3, 0.5, 1.0, 1.8)  # Deviations in pixels, from new rigs to knocked.
 
 
 class SimulatedCrops:
@@ -30,38 +31,49 @@ class SimulatedCrops:
         self, size: tuple[int, int], disparity_range: int, *, pool: int, reuse: int, seed: int
     ) -> None:
         self._size, self._pool, self._reuse, self._seed = size, pool, reuse, seed
+        self._range = disparity_range
         scene_size = (size[0] + 2 * _MARGIN, size[1] + _MARGIN)
         self._scene = lru_cache(2 * pool)(partial(_render, scene_size, disparity_range, seed))
 
-    def crop(self, index: int, vertical_error: float = 0.35) -> LabelledPair:
-        """Return crop number `index`, of a rig typically out of line by that many pixels."""
+    def crop(self, index: int, *, strict: bool = False) -> LabelledPair:
+        """Return crop number `index`. If `strict`, only what both cameras see is measurable."""
         rng = np.random.default_rng([self._seed, 0, index])
-        pair = self._window(index, vertical_error, rng)
+        pair = self._window(index, rng)
         chance = rng.random()
-        if chance < 0.015:  # Unrelated views and blank ones teach the confidence to say "unknown".
-            pair = _unmatchable(pair.left, self._window(index, vertical_error, rng).right[::-1])
+        if chance < 0.015:  # Unrelated, blank and swapped views teach the confidence to say no.
+            pair = _unmatchable(pair.left, self._window(index, rng).right[::-1])
         elif chance < 0.03:
             blank = np.full_like(pair.left, pair.left.mean())
             views = [(blank, blank), (pair.left, blank), (blank, pair.right)]
             pair = _unmatchable(*views[rng.integers(3)])
-        return _photograph(pair, rng)
+        elif chance < 0.04:  # A mirror turns disparities negative, as swapped cameras do.
+            left, right, disparity, unmeasurable = (m[:, ::-1] for m in vars(pair).values())
+            pair = LabelledPair(left, right, -disparity, unmeasurable)
+        elif strict and chance < 0.16:
+            pair = _with_intruder(pair, self._window(index, rng).left, self._range, rng)
+        if strict:
+            pair = replace(pair, unmeasurable=pair.unmeasurable | occluded(pair.disparity))
+        return photograph(pair, rng)
 
-    def _window(self, index: int, vertical_error: float, rng: Generator) -> LabelledPair:
+    def _window(self, index: int, rng: Generator) -> LabelledPair:
         scene = self._scene(index // self._reuse + int(rng.integers(self._pool)))
         width, height = self._size
         top, start = rng.integers(2, _MARGIN - 1), rng.integers(_MARGIN, 2 * _MARGIN + 1)
         # Sliding the right window adds a constant, as a search from below zero does.
         slide = int(rng.integers(start - 2 * _MARGIN, _MARGIN // 2)) if rng.random() < 0.5 else 0
         slide = max(-slide, -int(scene.disparity.min()))
+        # Shearing it tips the whole scene back, which makes floors as steep as a low rig sees.
+        shear = rng.exponential(0.08) if rng.random() < 0.15 else 0.0
         # No real rig is rectified perfectly: the right rows sit a little high, low or askew.
-        sag, tilt = rng.normal(0, [vertical_error, 0.3 / width]) * rng.choice([0.3, 1, 1.5])
-        sampling = np.array([[1, 0, start + slide], [tilt, 1, top + sag - tilt * width / 2]])
+        sag, tilt = rng.normal(0, [1, 1 / width]) * rng.choice(_VERTICAL_ERRORS)
+        sampling = np.array([[1, shear, start + slide], [tilt, 1, top + sag - tilt * width / 2]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         right = cv2.warpAffine(
             scene.right, sampling, self._size, flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
         window = np.s_[top : top + height, start : start + width]
-        disparity = scene.disparity[window] + slide
+        shift = slide + shear * np.arange(height, dtype=np.float32)[:, None]
+        disparity = scene.disparity[window] + shift
         return LabelledPair(scene.left[window], right, disparity, scene.unmeasurable[window])
 
 
@@ -70,7 +82,8 @@ def _render(size: tuple[int, int], disparity_range: int, seed: int, index: int) 
     rng = np.random.default_rng([seed, 1, index])
     width, height = size
     focal = log_uniform(rng, 260, 800)
-    largest = disparity_range * (rng.uniform(0.15, 1.05) if rng.random() < 0.96 else 1.8)
+    too_near = rng.random() < 0.07
+    largest = disparity_range * (rng.uniform(1.2, 2.2) if too_near else rng.uniform(0.12, 1.05))
     if rng.random() < _STREET_SHARE:
         scene, elevation = street_scene(rng), rng.uniform(0.5, 2.5)
         horizon = rng.uniform(-0.15, 0.75) * height
@@ -92,60 +105,29 @@ def _render(size: tuple[int, int], disparity_range: int, seed: int, index: int) 
     )
 
 
+def _with_intruder(pair: LabelledPair, skin: Array, reach: int, rng: Generator) -> LabelledPair:
+    """Put a flat object before the cameras, nearer than a search of `reach` pixels can find."""
+    size = np.array(pair.left.shape[::-1])
+    corners = rng.uniform(0.2, 1, 2) * size + rng.uniform(-1, 1, (6, 2)) * rng.uniform(15, 130, 2)
+    shape = np.zeros(pair.left.shape, np.uint8)
+    cv2.fillConvexPoly(shape, cv2.convexHull(corners.astype(np.int32)), 1)
+    disparity = int(reach * rng.uniform(1.03, 2.2))
+    skin = skin + np.float32(rng.normal(0, 4))
+    left, right = np.where(shape, skin, pair.left), pair.right.copy()
+    np.copyto(right[:, :-disparity], skin[:, disparity:], where=shape[:, disparity:] > 0)
+    labels = np.where(shape, np.float32(disparity), pair.disparity)
+    return LabelledPair(left, right, labels, pair.unmeasurable)
+
+
+def occluded(disparity: Array) -> Array:
+    """Mark the pixels whose place in the right view is taken by something clearly nearer."""
+    (height, width), known = disparity.shape, np.nan_to_num(disparity)
+    match_x = np.rint(np.arange(width) - known).clip(-1, width).astype(int)
+    places = (np.arange(height)[:, None] * (width + 2) + match_x + 1).ravel()
+    nearest = np.full(height * (width + 2), -np.inf, np.float32)
+    np.maximum.at(nearest, places, known.ravel())
+    return nearest[places].reshape(height, width) > known + 2
+
+
 def _unmatchable(left: Array, right: Array) -> LabelledPair:
     return LabelledPair(left, right, np.full_like(left, np.nan), np.ones(left.shape, bool))
-
-
-def _photograph(pair: LabelledPair, rng: Generator) -> LabelledPair:
-    """Pass a pair in kelvin through two similar sensors and the faults of their drivers."""
-    noise = log_uniform(rng, 0.01, 0.4)
-    model = Sensor(
-        blur=rng.uniform(0.35, 1.5),
-        pixel_noise=noise,
-        column_noise=noise * rng.uniform(0, 0.7),
-        row_noise=noise * rng.uniform(0, 0.5),
-        mottle=noise * log_uniform(rng, 0.03, 0.5),
-        shading=log_uniform(rng, 0.03, 0.6),
-        gain=log_uniform(rng, 15, 100),
-        offset=8000,
-    )
-    gain_control, inverted, bordered, resampled = rng.random(4) < [0.2, 0.3, 0.1, 0.4]
-    disparity, smoothing = pair.disparity, rng.uniform(0.4, 1.0)
-    images: list[Array] = []
-    for kelvin in (pair.left, pair.right):
-        sensor = replace(
-            model,
-            blur=model.blur * rng.uniform(0.85, 1.15),
-            gain=model.gain * rng.uniform(0.85, 1.15),
-            seed=int(rng.integers(2**31)),
-        )
-        image: Array = sensor.capture(np.ascontiguousarray(kelvin), rng).astype(np.float32)
-        if rng.random() < 0.05:  # Dead and stuck pixels.
-            image.flat[rng.integers(image.size, size=rng.integers(1, 30))] = rng.choice([0, 16000])
-        if resampled:  # Rectification and the camera's own filters smooth the noise too.
-            image = cv2.GaussianBlur(image, (0, 0), smoothing)
-        image = 16000 - image if inverted else image
-        if gain_control or bordered:
-            image = _to_eight_bits(image, rng)
-        if bordered:
-            border = _border(image.shape, rng)
-            image[border] = 0
-            disparity = disparity if images else np.where(border, np.float32(np.nan), disparity)
-        images.append(image)
-    return LabelledPair(images[0], images[1], disparity, pair.unmeasurable | np.isnan(disparity))
-
-
-def _to_eight_bits(image: Array, rng: Generator) -> Array:
-    low, high = np.percentile(image[::4, ::4], [0.3, 99.7]).tolist()
-    level = np.clip((image - low) / (high - low + 1), 0, 1)
-    return np.rint(255 * level ** rng.uniform(0.85, 1.15))
-
-
-def _border(shape: tuple[int, ...], rng: Generator) -> Array:
-    """Return the blank wedges that another program's rectification leaves along the edges."""
-    height, width = shape
-    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]])
-    inwards = np.sign([width / 2, height / 2] - corners) * rng.uniform(-25, 30, (4, 2))
-    inside = np.zeros(shape, np.uint8)
-    cv2.fillPoly(inside, [(corners + inwards).astype(np.int32)], 1)
-    return inside == 0

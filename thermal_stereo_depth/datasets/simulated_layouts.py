@@ -40,7 +40,8 @@ def write_simulated_folder(root: Path, count: int, size: tuple[int, int], seed: 
     def render(index: int) -> LabelledPair:
         drive = Drive(rig, 1, (seed << 32) + index)
         truth = drive.disparity(0)
-        return LabelledPair(*grey_pair(*rectifier(*drive.images(0))), truth, np.isnan(truth))
+        left, right = grey_pair(*rectifier(*drive.images(0)))
+        return LabelledPair(left, right, truth, np.isnan(truth))
 
     samples = [Sample(f"{index:06d}", partial(render, index), rig) for index in range(count)]
     write_prepared(Dataset("folder", *split(samples, None)), root)

@@ -8,7 +8,7 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.images import MAX_SIDE, MIN_SIDE
+from thermal_stereo_depth.images import check_size
 
 Lens = Literal["plumb_bob", "rational_polynomial", "equidistant"]
 
@@ -32,11 +32,7 @@ class Camera:
     lens: Lens = "plumb_bob"
 
     def __post_init__(self) -> None:
-        if not all(MIN_SIDE <= side <= MAX_SIDE for side in self.size):
-            raise ThermalStereoError(
-                f"an image size of {self.size[0]}x{self.size[1]} is not usable: "
-                f"each side must be from {MIN_SIDE} to {MAX_SIDE}"
-            )
+        check_size(self.size)
         finite = np.isfinite(self.matrix).all() and np.isfinite(self.distortion).all()
         if not finite or min(self.matrix[0, 0], self.matrix[1, 1]) <= 0:
             raise ThermalStereoError(

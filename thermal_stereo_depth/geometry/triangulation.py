@@ -1,16 +1,10 @@
-"""From disparity to depth and points, in the rectified left frame."""
+"""From depth to points, in the rectified left frame."""
 
 import cv2
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.geometry.camera import Camera
-
-
-def depth_from_disparity(disparity: Array, focal_length: float, baseline: float) -> Array:
-    """Return float32 metres; NaN at and past infinity."""
-    positive = np.where(disparity > 0, disparity, np.float32(np.nan))
-    return np.divide(np.float32(focal_length * baseline), positive, out=positive)
 
 
 def points_from_depth(depth: Array, view: Camera, stride: int = 1) -> Array:

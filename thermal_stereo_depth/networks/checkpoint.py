@@ -10,7 +10,7 @@ from torch import Tensor
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import blaming, replacing
 from thermal_stereo_depth.networks.description import ModelDescription
-from thermal_stereo_depth.networks.embernet import EmberNet
+from thermal_stereo_depth.networks.embernet.network import EmberNet
 from thermal_stereo_depth.networks.fadnet import FADNet
 from thermal_stereo_depth.networks.interface import StereoNetwork
 from thermal_stereo_depth.networks.psmnet import PSMNet

@@ -138,7 +138,7 @@ class FADNet(StereoNetwork):
         first = self.first(torch.cat([self.redirect(eighth), cost], 1), quarter, half, left)
         finest = first[0].relu()
 
-        warped = warp_to_left(right, finest)
+        warped = warp_to_left(right, finest).to(finest.dtype)
         evidence = torch.cat([left, right, warped, finest, (left - warped).abs()], 1)
         half, quarter, eighth = self.second_stem(evidence)
         residuals = self.second(eighth, quarter, half, left)

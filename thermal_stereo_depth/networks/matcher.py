@@ -1,5 +1,6 @@
 """A network made ready for use: images of any size in, signed disparity out."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,6 +13,8 @@ class Matcher(nn.Module):
     def __init__(self, network: StereoNetwork) -> None:
         super().__init__()
         self.network = network
+        self.precision: Tensor  # Follows the weights into half precision.
+        self.register_buffer("precision", torch.zeros(1), persistent=False)
 
     def forward(
         self, left: Tensor, right: Tensor, min_disparity: int, disparity_range: int
@@ -25,13 +28,13 @@ class Matcher(nn.Module):
         columns = self._fit(width + left_start + right_start)
         multiple = self.network.size_multiple
         disparity, confidence = self.network.match(
-            _place(left, left_start, rows, columns),
-            _place(right, right_start, rows, columns),
+            _place(left.to(self.precision.dtype), left_start, rows, columns),
+            _place(right.to(self.precision.dtype), right_start, rows, columns),
             (disparity_range + multiple - 1) // multiple * multiple,
         )
         return (
-            disparity[:, :, :height, left_start : left_start + width] + min_disparity,
-            confidence[:, :, :height, left_start : left_start + width],
+            disparity[:, :, :height, left_start : left_start + width].float() + min_disparity,
+            confidence[:, :, :height, left_start : left_start + width].float(),
         )
 
     def _fit(self, side: int) -> int:

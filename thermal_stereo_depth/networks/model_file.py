@@ -1,5 +1,6 @@
 """Model files: a TorchScript `Matcher` with its description inside the archive."""
 
+import copy
 import io
 import warnings
 import zipfile
@@ -37,9 +38,9 @@ class Model:
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint) -> "Model":
-        """Compile a checkpoint's network."""
+        """Compile a checkpoint's network as it is now."""
         with quiet_torchscript():
-            matcher = torch.jit.script(Matcher(checkpoint.network).cpu().eval())
+            matcher = torch.jit.script(Matcher(copy.deepcopy(checkpoint.network)).cpu().eval())
         return cls(checkpoint.description, matcher)
 
     @classmethod
@@ -67,7 +68,12 @@ class Model:
     def to_checkpoint(self) -> Checkpoint:
         """Return the weights in a network that can be trained."""
         network = build_network(self.description)
-        network.load_state_dict(self.matcher.network.state_dict())
+        try:
+            network.load_state_dict(self.matcher.network.state_dict())
+        except RuntimeError as error:
+            raise ThermalStereoError(
+                f"the model file's weights do not fit this release's {self.description.network}"
+            ) from error
         return Checkpoint(self.description, network)
 
     def save(self, path: Path) -> None:
@@ -79,3 +85,10 @@ class Model:
             )
         with replacing(path) as partial:
             partial.write_bytes(archive.getbuffer())
+
+
+def load_weights(path: Path) -> Checkpoint:
+    """Read a checkpoint or a model file, as its suffix says."""
+    if path.suffix == ".safetensors":
+        return Checkpoint.load(path)
+    return Model.load(path).to_checkpoint()

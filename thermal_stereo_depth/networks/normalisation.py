@@ -1,29 +1,54 @@
 """The input that every network is trained on. Model files depend on it: see docs/formats.md."""
 
-import cv2
-import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
 
 from thermal_stereo_depth.arrays import Array
 
 
-def normalise_contrast(image: Array) -> Array:
+def local_contrast(image: Tensor) -> Tensor:
     """Subtract the local mean and divide by the local deviation, so gain and offset drop out.
 
-    Takes and returns float32 HxW. Local statistics keep a hot object from flattening the rest.
+    Takes and returns float32 Bx1xHxW. Local statistics keep a hot object from flattening the rest.
     """
-    size = image.shape[1], image.shape[0]
-    mean = _local_mean(image)
-    detail: Array = image - cv2.resize(mean, size)
-    deviation = _local_mean(np.abs(detail))
+    height, width = image.size(2), image.size(3)
+    whole_cells = functional.pad(image, [0, -width % 8, 0, -height % 8], mode="replicate")
+    bands = whole_cells.reshape(image.size(0), -1, 8, whole_cells.size(3))
+    mean = _local_mean(bands)
+    detail = bands - _spread(mean)
+    deviation = _local_mean(detail.abs()).relu()  # Rounding may take it below zero.
     # The floor keeps flat regions flatter than textured ones. Roots damp the part of outliers
     # in it, and the share of the level stands above float32 rounding on a constant frame.
-    floor = 0.25 * np.sqrt(deviation).mean() ** 2 + 1e-5 * np.abs(mean).mean() + 1e-20
-    detail *= cv2.resize(1 / (deviation + np.float32(floor)), size)
-    return detail
+    typical = deviation.sqrt().mean([2, 3], keepdim=True).square()
+    floor = 0.25 * typical + 1e-5 * mean.abs().mean([2, 3], keepdim=True) + 1e-20
+    contrast = detail * _spread(1 / (deviation + floor))
+    return contrast.reshape(whole_cells.size())[:, :, :height, :width]
 
 
-def _local_mean(image: Array) -> Array:
-    """Return a Gaussian mean with a sigma of about 10 px, at 1/8 scale."""
-    for _ in range(3):  # Halving is OpenCV's fast path.
-        image = cv2.resize(image, ((image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2))
-    return cv2.GaussianBlur(image, (7, 7), 1.25)
+def normalise_contrast(image: Array) -> Array:
+    """Return the local contrast of one float32 HxW image."""
+    return local_contrast(torch.tensor(image)[None, None])[0, 0].numpy()
+
+
+def _local_mean(bands: Tensor) -> Tensor:
+    """From B x H/8 x 8 x W bands of rows to a Gaussian mean of sigma 10 px, at 1/8 scale."""
+    cells = bands.mean(2).reshape(bands.size(0), 1, bands.size(1), -1, 8).mean(4)
+    bell = torch.exp(-0.32 * (torch.arange(7, device=bands.device) - 3.0).square())
+    kernel = (bell[:, None] * bell / bell.sum().square())[None, None]
+    level = cells.mean([2, 3], keepdim=True)  # A GPU may convolve with ten bits of mantissa.
+    padded = functional.pad(cells - level, [3, 3, 3, 3], mode="replicate")
+    return functional.conv2d(padded, kernel) + level
+
+
+def _spread(cells: Tensor) -> Tensor:
+    """Enlarge bilinearly from 1/8 scale, back to bands. OpenVINO's own resize is far slower."""
+    padded = functional.pad(cells, [1, 1, 1, 1], mode="replicate")[:, 0].unsqueeze(3)
+    offsets = (torch.arange(8, device=cells.device) - 3.5) / 8
+    rows = _between(padded[:, :, :-2], padded[:, :, 1:-1], padded[:, :, 2:], offsets)
+    rows = rows.flatten(2).unsqueeze(2)
+    return _between(rows[:, :-2], rows[:, 1:-1], rows[:, 2:], offsets[:, None])
+
+
+def _between(before: Tensor, own: Tensor, after: Tensor, offsets: Tensor) -> Tensor:
+    return own + (before - own) * (-offsets).relu() + (after - own) * offsets.relu()

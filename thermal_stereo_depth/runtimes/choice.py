@@ -8,14 +8,16 @@ from importlib.util import find_spec
 import torch
 
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.runtimes.interface import Runtime
 from thermal_stereo_depth.runtimes.torchscript import TorchScriptRuntime
 
 
-def choose_runtime(device: str) -> Callable[[Model, Search], Runtime]:
-    """Return the maker of the runtime for auto, cuda[:N], cpu, openvino or torchscript."""
+def choose_runtime(device: str) -> Callable[[Model, int], Runtime]:
+    """Return what makes a device's runtime from a model and a number of threads."""
+    if device.startswith("cuda") and device.endswith("+graph"):
+        place = torch_device(device.removesuffix("+graph"))
+        return partial(TorchScriptRuntime, device=place, half=True, capture=True)
     if device == "torchscript":
         return partial(TorchScriptRuntime, device=torch.device("cpu"))
     has_openvino = find_spec("openvino") is not None
@@ -24,10 +26,16 @@ def choose_runtime(device: str) -> Callable[[Model, Search], Runtime]:
     if device != "openvino":
         place = torch_device(device, alternatives="cpu, openvino or torchscript")
         if place.type == "cuda" or not has_openvino:
-            return partial(TorchScriptRuntime, device=place)
+            return partial(TorchScriptRuntime, device=place, half=place.type == "cuda")
     from thermal_stereo_depth.runtimes.openvino import OpenVinoRuntime
 
     return OpenVinoRuntime
+
+
+def available_devices() -> list[str]:
+    """Return a device for each runtime that this machine has, the default first."""
+    on_gpu = ["cuda", "cuda+graph"] * torch.cuda.is_available()
+    return [*on_gpu, *["openvino"] * (find_spec("openvino") is not None), "torchscript"]
 
 
 def torch_device(device: str, *, alternatives: str = "or cpu") -> torch.device:

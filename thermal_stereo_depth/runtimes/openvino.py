@@ -1,60 +1,82 @@
 """OpenVINO: the fast runtime for CPUs. It is compiled from the model's own TorchScript."""
 
-import sys
+import os
 import threading
-from functools import lru_cache
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.model_file import Model, quiet_torchscript
-
-# Importing OpenVINO sends a usage event, unless its telemetry package seems to be missing.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino  # noqa: E402
-
-
-class _FixedSearch(nn.Module):
-    """A matcher whose search is constant, so that it folds out of the graph."""
-
-    def __init__(self, matcher: nn.Module, search: Search) -> None:
-        super().__init__()
-        self.matcher, self.start, self.span = matcher, search.start, search.span
-
-    def forward(self, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-        return self.matcher(left, right, self.start, self.span)
+from thermal_stereo_depth.runtimes import quantisation
+from thermal_stereo_depth.runtimes.cache import CachedProgram
+from thermal_stereo_depth.runtimes.interface import Program, Shape
+from thermal_stereo_depth.runtimes.quiet_openvino import openvino
 
 
 class OpenVinoRuntime:
-    """Compiles a model for each image size that it meets, and keeps the last few."""
+    """Runs EmberNet's convolutions in 8 bits, and all else in float32."""
 
     warm_up_calls = 1
 
-    def __init__(self, model: Model, search: Search) -> None:
-        self._core = openvino.Core()
-        # EmberNet is built to bear 16 bits; FADNet carries whole disparities through its layers.
-        native = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
-        self._precision = native if model.description.network == "embernet" else "f32"
-        self.name = f"OpenVINO (cpu, {self._precision})"
-        with quiet_torchscript():
-            self._graph = torch.jit.freeze(
-                torch.jit.script(_FixedSearch(model.matcher, search).eval())
-            )
-        self._request = lru_cache(4)(self._compile)
-        self._lock = threading.Lock()
+    def __init__(self, model: Model, threads: int) -> None:
+        self.matcher: nn.Module = model.matcher
+        self._is_bounded = model.description.network == "embernet"
+        self.name = f"OpenVINO (cpu, {'int8' if self._is_bounded else 'float32'})"
+        self._settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would round raw counts and disparities.
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,  # A robot's other programs come and go on any core.
+        }
 
-    def __call__(self, left: Array, right: Array) -> tuple[Array, Array]:
-        """Return disparity and confidence."""
+    def compile(self, graph: nn.Module, inputs: list[Shape]) -> Program:
+        """Compile a graph, or take what an earlier start compiled of it."""
+        core = openvino.Core()
+        with quiet_torchscript():
+            frozen = torch.jit.freeze(torch.jit.script(graph.eval()))
+        if not self._is_bounded:  # The paper's networks are too large to be worth keeping.
+            return _Request(core.compile_model(_converted(frozen, inputs), "CPU", self._settings))
+        processor = sorted(torch.cpu.get_capabilities().items()), os.getenv("ONEDNN_MAX_CPU_ISA")
+        context = repr([inputs, self._settings, openvino.__version__, processor]).encode()
+        cached = CachedProgram([context, *_ingredients(graph, frozen)])
+        if program := cached.read():
+            return _Request(core.import_model(program, "CPU", self._settings))
+        converted = _converted(frozen, inputs)
+        quantisation.quantise(converted)
+        compiled = core.compile_model(converted, "CPU", self._settings)
+        cached.write(compiled.export_model().getvalue())
+        return _Request(compiled)
+
+
+def _converted(frozen: nn.Module, inputs: list[Shape]) -> Any:
+    with quiet_torchscript():
+        return openvino.convert_model(frozen, input=[(list(s), openvino.Type.f32) for s in inputs])
+
+
+def _ingredients(graph: nn.Module, frozen: Any) -> Iterator[bytes]:
+    """Yield a graph's operations, its tensors, and the code that lowers it."""
+    yield frozen.code.encode()
+    yield from (t.detach().numpy().tobytes() for t in chain(graph.parameters(), graph.buffers()))
+    yield Path(quantisation.__file__).read_bytes()
+
+
+class _Request:
+    """Reads the caller's arrays and writes into new ones, so that nothing is copied."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._request, self._lock = compiled.create_infer_request(), threading.Lock()
+        self._shapes = [tuple(output.shape) for output in compiled.outputs]
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        outputs = [np.empty(shape, np.float32) for shape in self._shapes]
         with self._lock:
-            request = self._request(*left.shape)
-            outputs = request.infer([left[None, None], right[None, None]], share_inputs=True)
-        return outputs[0][0, 0], outputs[1][0, 0]
-
-    def _compile(self, height: int, width: int) -> openvino.InferRequest:
-        image = ([1, 1, height, width], openvino.Type.f32)
-        with quiet_torchscript():
-            converted = openvino.convert_model(self._graph, input=[image, image])
-        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": self._precision}
-        return self._core.compile_model(converted, "CPU", settings).create_infer_request()
+            for index, output in enumerate(outputs):
+                self._request.set_output_tensor(index, openvino.Tensor(output, shared_memory=True))
+            self._request.infer(list(inputs), share_inputs=True, share_outputs=True)
+        return outputs

@@ -38,7 +38,7 @@ def street_scene(
         solids += _car(rng, _beside_lane(rng, 2.4, 7), rng.uniform(3, length))
     for _ in range(rng.poisson(length / 20)):
         solids += _person(rng, _beside_lane(rng, 1.2, 7), rng.uniform(3, 0.6 * length))
-    for _ in range(rng.poisson(length / 10)):
+    for _ in range(rng.poisson(length / 7)):
         solids += _lamp_post(rng, _beside_lane(rng, 2, 9), rng.uniform(3, length))
     for _ in range(rng.poisson(length / 8)):
         solids += _tree(rng, _beside_lane(rng, 4, 14), rng.uniform(5, length))
@@ -54,7 +54,8 @@ def clutter_scene(rng: Generator, near: float, far: float, field: tuple[float, f
 
     def surface(depth: float, gaps: float = 0.0) -> Surface:
         texels = (depth * width / 500, depth * width / 70)
-        return _surface(rng, ANY, (0.1, 4.0), texels, gaps=gaps)
+        contrast = (0.01, 0.1) if rng.random() < 0.12 else (0.1, 3.0)
+        return _surface(rng, ANY, contrast, texels, gaps=gaps)
 
     backdrop_tilt = rotation_from_vector(rng.normal(0, 0.2, 3))
     solids = [
@@ -70,15 +71,15 @@ def clutter_scene(rng: Generator, near: float, far: float, field: tuple[float, f
         )
         centre = turn[:, 1] * [1, 1, 0] * depth * field[1] * rng.uniform(0.7, 2.0) + [0, 0, depth]
         solids.append(Solid("box", centre, far * np.array([3, 0.001, 3]), surface(depth), turn))
-    for _ in range(rng.integers(5, 40)):
+    for _ in range(rng.integers(5, 50)):
         depth = 1 / rng.uniform(1 / far, 1 / near)
         centre = depth * np.array([*(rng.uniform(-1.1, 1.1, 2) * field), 1])
         half_size = depth * width * log_uniform(rng, 0.04, 0.35) * np.exp(rng.normal(0, 0.4, 3))
-        if rng.random() < 0.2:  # Poles and wires.
+        if rng.random() < 0.25:  # Poles and wires.
             half_size *= [log_uniform(rng, 0.04, 0.3), 2, 0.1]
         half_size = np.minimum(half_size, 0.4 * depth)
         gaps = rng.uniform(0.2, 0.7) if rng.random() < 0.15 else 0.0
-        turn = rotation_from_vector(rng.normal(0, rng.choice([0.2, 1.0]), 3))
+        turn = rotation_from_vector(rng.normal(0, rng.choice([0.15, 1.0]), 3))
         solids.append(
             Solid(_SHAPES[rng.integers(3)], centre, half_size, surface(depth, gaps), turn)
         )

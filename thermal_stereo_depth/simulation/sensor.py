@@ -15,6 +15,7 @@ class Sensor:
     """The defaults resemble a common 640x512 core. Noise and shading are deviations in kelvin."""
 
     blur: float = 0.9  # Sigma in pixels.
+    halo: float = 0.0  # Share of the signal scattered a few pixels. Sharpening makes it negative.
     pixel_noise: float = 0.04
     column_noise: float = 0.015
     row_noise: float = 0.01
@@ -29,6 +30,8 @@ class Sensor:
         height, width = kelvin.shape
         fixed = np.random.default_rng(self.seed)
         signal: Array = cv2.GaussianBlur(kelvin - np.float32(AMBIENT), (0, 0), self.blur)
+        if self.halo:
+            signal += self.halo * (cv2.GaussianBlur(signal, (0, 0), 3) - signal)
         for deviation, cells in (self.shading, (3, 4)), (self.mottle, (height // 8, width // 8)):
             unevenness = deviation * fixed.standard_normal(cells, np.float32)
             signal += cv2.resize(unevenness, (width, height), interpolation=cv2.INTER_CUBIC)

@@ -37,12 +37,12 @@ class Crops:
     def __getitem__(self, index: int) -> LabelledPair:
         recipe = self._recipe
         epoch, place = divmod(index, self.epoch_steps * recipe.batch)
+        rng = np.random.default_rng([recipe.seed, 3, index])
         share = recipe.simulated_share if self._samples else 1
         if int((index + 1) * share) > int(index * share):
-            errors = recipe.vertical_error
-            vertical_error = errors[min(recipe.stage_at(epoch), len(errors) - 1)]
-            return _normalised(self._simulated.crop(int(index * share), vertical_error))
-        rng = np.random.default_rng([recipe.seed, 3, index])
+            strict = epoch >= sum(recipe.epochs) * (1 - recipe.strict_share)
+            crop = _normalised(self._simulated.crop(int(index * share), strict=strict))
+            return _with_blank_margin(crop, rng) if rng.random() < 0.35 else crop
         return self._crop(self._pair(self._order(epoch)[place % len(self._samples)]), rng)
 
     def _crop(self, pair: LabelledPair, rng: Generator) -> LabelledPair:
@@ -63,6 +63,14 @@ class Crops:
 
 def _normalised(pair: LabelledPair) -> LabelledPair:
     return replace(pair, left=normalise_contrast(pair.left), right=normalise_contrast(pair.right))
+
+
+def _with_blank_margin(pair: LabelledPair, rng: Generator) -> LabelledPair:
+    """Blank the last rows and columns, as `Matcher` pads: that edge must not pass for a match."""
+    size = np.array(pair.left.shape)
+    rows, columns = size - rng.integers(32, size=2)
+    blanks = zip(vars(pair).values(), (0, 0, np.nan, False), strict=True)
+    return LabelledPair(*(_window(m[:rows, :columns], 0, 0, size, blank) for m, blank in blanks))
 
 
 def _window(image: Array, top: int, start: int, size: Array, fill: float) -> Array:

@@ -1,6 +1,5 @@
 """The training loop. It can be killed at any moment, and goes on from its last checkpoint."""
 
-import copy
 import math
 import os
 import time
@@ -8,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
@@ -149,12 +148,10 @@ class Loop:
     def _validate(self) -> Validation | None:
         """Score the held-out pairs through the pipeline that a robot would run."""
         state, device = self._state, self._workers.device
-        (count, loss, error), state.recent = state.recent, (0, 0.0, 0.0)
+        count, loss, error = state.recent
         if not self._workers.is_leader or not count:
             return None
-        model = Model.from_checkpoint(
-            replace(self._checkpoint, network=copy.deepcopy(self._checkpoint.network))
-        )
+        model = Model.from_checkpoint(self._checkpoint)
         estimator = DepthEstimator(
             model=model, device="torchscript" if device.type == "cpu" else str(device)
         )
@@ -165,6 +162,7 @@ class Loop:
             test_epe=mean_epe(estimator, self._test),
         )
         state.history.append(point)
+        state.recent = 0, 0.0, 0.0
         beaten = any(earlier.test_epe < point.test_epe for earlier in state.history)
         if math.isfinite(point.test_epe) and not beaten:
             self._save(BEST_NAME)

@@ -45,9 +45,7 @@ class Recipe(BaseModel):
     validations: PositiveInt = 50
     simulated_share: _Share = 0.0
     simulated_epoch: PositiveInt = 1000
-    vertical_error: Annotated[
-        tuple[Annotated[float, Field(ge=0, le=3)], ...], _ONE_OR_MORE, Field(min_length=1)
-    ] = (1.0,)
+    strict_share: float = Field(default=1.0, ge=0, le=1)
     scene_pool: PositiveInt = 200
     crops_per_scene: PositiveInt = 12
     seed: NonNegativeInt = Field(default=0, lt=2**31)

@@ -16,7 +16,7 @@ from thermal_stereo_depth.evaluation.report import REPORT_NAME
 from thermal_stereo_depth.files import refuse_to_overwrite
 from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
 from thermal_stereo_depth.networks.description import NetworkName, Search
-from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.networks.model_file import load_weights
 from thermal_stereo_depth.training import plan
 from thermal_stereo_depth.training.loop import Loop, StepReport
 from thermal_stereo_depth.training.recipe import RECIPES, Recipe
@@ -31,11 +31,7 @@ def load_origin(path: Path | None) -> Checkpoint | None:
     """Read the weights to start from: `bundled`, a checkpoint or a model file."""
     if path is None:
         return None
-    if str(path) == "bundled":
-        return Checkpoint.load(BUNDLED_CHECKPOINT)
-    return (
-        Checkpoint.load(path) if path.suffix == ".safetensors" else Model.load(path).to_checkpoint()
-    )
+    return load_weights(BUNDLED_CHECKPOINT if str(path) == "bundled" else path)
 
 
 def choose_recipe(

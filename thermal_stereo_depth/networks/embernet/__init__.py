@@ -1,0 +1,1 @@
+"""EmberNet: a compact stereo network that runs in real time on a CPU. See docs/model-card.md."""
