@@ -1,6 +1,8 @@
+import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from synthetic import camera_info_fields, small_checkpoint, wall_pair
 
@@ -26,7 +28,7 @@ def recording(tmp_path):
 
 def read_ply(path):
     header, body = path.read_bytes().split(b"end_header\n")
-    points = np.frombuffer(body, [("xyz", "<f4", 3), ("rgb", "u1", 3)])["xyz"]
+    points = np.frombuffer(body, [("xyz", "<f4", 3), ("rgba", "u1", 4)])["xyz"]
     assert f"element vertex {len(points)}\n" in header.decode()
     return points
 
@@ -40,7 +42,7 @@ def test_depth_on_folders(run, recording):
         assert np.array_equal(
             read_ply(recording / f"out/points/{name}.ply")[:, 2], depth[depth > 0]
         )
-        assert cv2.imread(f"out/preview/{name}.png").shape == (240, 640, 3)
+        assert cv2.imread(f"out/preview/{name}.jpg").shape == (240, 640, 3)
 
 
 def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
@@ -110,3 +112,17 @@ def test_help_leaves_the_heavy_libraries_alone():
     ).stdout.split()
     assert "typer" in loaded
     assert not {"torch", "cv2", "numpy"} & set(loaded)
+
+
+def test_benchmark_reports_each_stage_and_peer(run):
+    table = run(
+        "benchmark --size 160 120 --device openvino --seconds 0 --threads 1 --output b.json"
+    )
+    rows = json.loads(Path("b.json").read_text())["rows"]
+    stages = ["whole call", "check and copy", "rectify", "normalise", "match", "measure"]
+    assert [row["stage"] for row in rows] == [*stages, "match", "match", "match"]
+    [sgbm] = [row for row in rows if "3WAY" in row["runtime"]]
+    for row in rows:
+        assert 0 < row["median_ms"] <= row["p99_ms"]
+        assert row["speed_over_sgbm_3way"] == pytest.approx(sgbm["median_ms"] / row["median_ms"])
+        assert f"{row['median_ms']:.2f}" in table

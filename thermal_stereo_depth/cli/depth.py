@@ -1,9 +1,12 @@
 """`thermal-stereo depth`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 
 from thermal_stereo_depth.cli import options
 from thermal_stereo_depth.errors import ThermalStereoError
+
+_PAIRS_IN_HAND = 3
 
 
 def depth(
@@ -15,6 +18,8 @@ def depth(
     device: options.Device = "auto",
     min_disparity: options.MinDisparity = None,
     disparity_range: options.DisparityRange = None,
+    threads: options.Threads = 0,
+    scale: options.Scale = 1.0,
 ) -> None:
     """Turn two images or two folders into disparity, depth, previews and point clouds."""
     from thermal_stereo_depth import DepthEstimator, StereoRig
@@ -36,21 +41,29 @@ def depth(
             "leave out --calibration"
         )
     rig = StereoRig.load(*calibration) if calibration else None
-    estimator = DepthEstimator(rig, model, device, min_disparity, disparity_range)
+    estimator = DepthEstimator(
+        rig, model, device, min_disparity, disparity_range, threads=threads, scale=scale
+    )
     print(f"Running {estimator.summary}")
     if rig is None:
         print("Without --calibration the images are taken as rectified, and there is no depth.")
-    coverages, faults = [], []
-    for name, paths in with_progress(pairs.items(), "Matching"):
+
+    def serve(name: str) -> float | str:
+        """Return a pair's share of valid pixels, or why it has none."""
         try:
-            images = [read_image(path) for path in paths]
-            with blaming(f"{paths[0]} and {paths[1]}"):
+            images = [read_image(path) for path in pairs[name]]
+            with blaming(" and ".join(map(str, pairs[name]))):
                 result = estimator(*images)
         except ThermalStereoError as error:
-            faults.append(str(error))
-            continue
+            return str(error)
         write_result(result, output, name)
-        coverages.append(result.valid.mean())
+        return float(result.valid.mean())
+
+    # While one pair is matched, the others are read and written.
+    with ThreadPoolExecutor(min(threads or _PAIRS_IN_HAND, _PAIRS_IN_HAND)) as pool:
+        outcomes = list(with_progress(pool.map(serve, pairs), "Matching", len(pairs)))
+    coverages = [outcome for outcome in outcomes if isinstance(outcome, float)]
+    faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
     if coverages:
         print(f"Wrote {output}. Pairs: {len(coverages)}. Valid pixels: {fmean(coverages):.0%}.")
     if faults:

@@ -38,6 +38,8 @@ def evaluate(
     device: options.Device = "auto",
     min_disparity: options.MinDisparity = None,
     disparity_range: options.DisparityRange = None,
+    threads: options.Threads = 0,
+    scale: options.Scale = 1.0,
     confidence_threshold: Annotated[
         float | None, typer.Option(help="Pixels with less are invalid. [default: the node's]")
     ] = None,
@@ -64,7 +66,9 @@ def evaluate(
     gate, loaded = Gate(fail_above or []), Model.load(model)
     threshold = confidence_threshold
     limits = Limits() if threshold is None else Limits(confidence_threshold=threshold)
-    make_estimator = partial(DepthEstimator, model=loaded, device=device, limits=limits)
+    make_estimator = partial(
+        DepthEstimator, model=loaded, device=device, limits=limits, threads=threads, scale=scale
+    )
 
     if is_bag(source):
         if split not in (None, "all"):

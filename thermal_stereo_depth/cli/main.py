@@ -6,6 +6,7 @@ from collections.abc import Callable
 import typer
 
 from thermal_stereo_depth.cli import (
+    benchmark,
     demo,
     depth,
     evaluate,
@@ -29,6 +30,7 @@ def main() -> None:
         rectify.rectify,
         simulate.simulate,
         export.export,
+        benchmark.benchmark,
     )
 
 

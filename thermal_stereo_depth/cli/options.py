@@ -12,12 +12,17 @@ Calibration = Annotated[
 ModelFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A model file. [default: the bundled EmberNet]")
 ]
-Device = Annotated[str, typer.Option(help="auto, cuda, cuda:N, cpu, openvino or torchscript.")]
+Device = Annotated[
+    str, typer.Option(help="auto, cuda, cuda:N, cuda+graph, cpu, openvino or torchscript.")
+]
 OutputFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
 Left = Annotated[Path, typer.Argument(help="The left image, or a folder of them.")]
 Right = Annotated[Path, typer.Argument(help="The right image, or a folder with the same names.")]
 MinDisparity = Annotated[int | None, typer.Option(help="Where the search starts.")]
 DisparityRange = Annotated[int | None, typer.Option(help="How far it goes from there.")]
+Threads = Annotated[int, typer.Option(help="The most cores that matching uses. 0: all.")]
+Scale = Annotated[float, typer.Option(help="Match at this share of the size, from 0.25 to 1.")]
+Size = Annotated[tuple[int, int], typer.Option(metavar="WIDTH HEIGHT")]
 
 Source = Annotated[
     Path, typer.Argument(help="A bag, CATS, MS2, or a folder with left/ and right/.")

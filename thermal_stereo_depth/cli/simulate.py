@@ -12,7 +12,7 @@ def simulate(
     layout: Annotated[Literal["bag", "folder", "cats"], typer.Option(help="What to imitate.")],
     output: options.OutputFolder,
     count: Annotated[int, typer.Option(min=1, help="How many scenes, or frames of a drive.")] = 16,
-    size: Annotated[tuple[int, int], typer.Option(metavar="WIDTH HEIGHT")] = (640, 480),
+    size: options.Size = (640, 480),
     seed: Annotated[int, typer.Option(min=0, help="Chooses the scenes.")] = 0,
 ) -> None:
     """Write a simulated drive with LiDAR, or separate street scenes with their labels."""

@@ -10,7 +10,6 @@ from thermal_stereo_depth.files import replacing
 from thermal_stereo_depth.outputs.pictures import grey_picture, preview
 from thermal_stereo_depth.result import DepthResult
 
-_VERTEX = np.dtype([("position", "<f4", 3), ("colour", "u1", 3)])
 _PLY_HEADER = """ply
 format binary_little_endian 1.0
 element vertex {}
@@ -20,6 +19,7 @@ property float z
 property uchar red
 property uchar green
 property uchar blue
+property uchar alpha
 end_header
 """
 
@@ -28,7 +28,7 @@ def write_result(result: DepthResult, folder: Path, name: str) -> None:
     """Write one pair's disparity and preview, and with a metric rig its depth and points."""
     trusted = np.where(result.valid, result.disparity, np.float32(np.nan))
     write_array(trusted, folder / "disparity" / f"{name}.npy")
-    write_picture(preview(result), folder / "preview" / f"{name}.png")
+    write_picture(preview(result), folder / "preview" / f"{name}.jpg")
     if result.depth is not None:
         write_array(result.depth, folder / "depth" / f"{name}.npy")
         write_ply(result, folder / "points" / f"{name}.ply")
@@ -48,9 +48,10 @@ def write_picture(picture: Array, path: Path) -> None:
 
 def write_ply(result: DepthResult, path: Path) -> None:
     """Write the valid points, shaded by their warmth."""
-    kept = np.flatnonzero(result.valid)
-    vertices = np.empty(len(kept), _VERTEX)
-    vertices["position"] = result.points().reshape(-1, 3).take(kept, 0)
-    vertices["colour"] = grey_picture(result.image).reshape(-1, 3).take(kept, 0)
-    with replacing(path) as partial:
-        partial.write_bytes(_PLY_HEADER.format(len(vertices)).encode() + vertices.tobytes())
+    # Four bytes of colour pass for a fourth float, which makes a vertex one row of an array.
+    colours = cv2.cvtColor(grey_picture(result.image), cv2.COLOR_BGR2RGBA).view(np.float32)
+    vertices = (
+        cv2.merge([result.points(), colours]).reshape(-1, 4).compress(result.valid.ravel(), 0)
+    )
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines([_PLY_HEADER.format(len(vertices)).encode(), vertices.data])
