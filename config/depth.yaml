@@ -2,13 +2,15 @@
 /**:
   ros__parameters:
     # These three also change at run time, with `ros2 param set`.
-    confidence_threshold: 0.8  # Higher: fewer pixels, and fewer wrong ones.
+    confidence_threshold: 0.85 # Higher: fewer pixels, and fewer wrong ones.
     min_depth: 0.0             # Metres.
     max_depth: 1000.0
 
     calibration: ""            # A file, or "left.yaml,right.yaml". Empty: use camera_info.
     model: ""                  # From `thermal-stereo export`. Empty: the bundled EmberNet.
-    device: auto               # Or cuda, cuda:N, cpu, openvino, torchscript.
+    device: auto               # Or cuda, cuda:N, cuda+graph, cpu, openvino, torchscript.
+    threads: 0                 # The most cores that matching uses. 0: all.
+    scale: 1.0                 # 0.5 matches at half the size: about twice as fast, and less exact.
 
     # The nearest depth in reach is focal length x baseline / (min_disparity + disparity_range).
     min_disparity: 0           # 0: infinity on a calibrated rig, else the model's own start.

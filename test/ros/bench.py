@@ -122,7 +122,9 @@ class Bench:
         self._executor.add_node(self.node)
         self.received, self.cameras, self.clock = defaultdict(list), [], 100.0
         self._statuses = []
-        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        self.watch = self.node.create_subscription(
+            DiagnosticArray, "/diagnostics", self._on_diagnostics, 10
+        )
 
     def __enter__(self):
         return self

@@ -160,7 +160,6 @@ def test_depth_resumes_with_the_first_pair_after_time_jumps_back(bench):
         (camera_info(), "baseline is zero"),
         (camera_info(tx=100.0), "swapped"),
         (camera_info(tx=-100_000.0), "millimetres"),
-        (CameraInfo(), "camera_info is empty"),
         (camera_info(ty=-100.0), "vertical"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -171,6 +170,13 @@ def test_a_bad_camera_info_is_refused(bench, right, reason):
     bench.send(wall(20))
     bench.spin(0.3)
     assert not bench.received["disparity"]
+
+
+def test_an_empty_camera_info_is_refused_where_there_is_no_better(bench):
+    bench.describe([camera_info(), camera_info()])
+    bench.status("baseline is zero")
+    bench.describe([CameraInfo(), CameraInfo()])
+    assert bench.status("camera_info is empty").level == ERROR
 
 
 def test_a_difference_in_cx_still_gives_five_metres(tmp_path):
@@ -239,6 +245,12 @@ def test_inputs_may_share_a_namespace_or_take_an_outputs_name(tmp_path):
         bench.describe(wall_infos())
         assert wall_disparity(bench.exchange(wall(20))["disparity"]) == 20
         assert bench.node.count_publishers(bench.cameras[0].topic_name) == 1
+        bench.describe([CameraInfo(), CameraInfo()])
+        assert wall_disparity(bench.exchange(wall(30))["disparity"]) == 30, "empty is ignored"
+        distorted = wall_infos()
+        distorted[0].d[0] = -0.3
+        bench.describe(distorted)
+        assert bench.status("already rectified").level == ERROR
     assert "do nothing: max_dept" in bench.log
 
 

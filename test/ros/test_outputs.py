@@ -224,3 +224,18 @@ def test_a_bad_setting_stops_the_launch_with_one_line(tmp_path, arguments, reaso
 
 def profiles(bench):
     return [child.environ()["FASTRTPS_DEFAULT_PROFILES_FILE"] for child in bench.children()]
+
+
+def test_a_node_that_no_one_hears_lets_go_of_the_cameras_until_someone_does(tmp_path):
+    with Bench(tmp_path, {"threads": 1, "scale": 0.5}) as bench:
+        bench.plug_in()
+        bench.describe(wall_infos())
+        bench.status("Ready", lambda: bench.send(wall(20)))
+        bench.node.destroy_subscription(bench.watch)
+        bench.wait_for(
+            lambda: not any(camera.get_subscription_count() for camera in bench.cameras),
+            lambda: bench.send(wall(20)),
+        )
+        bench.listen("disparity")
+        assert wall_disparity(bench.exchange(wall(30))["disparity"]) == 30
+    assert "at 0.5 of the size" in bench.log

@@ -10,17 +10,11 @@ import numpy as np
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.bags.bag import Bag
 from thermal_stereo_depth.bags.messages import TRANSFORMS
-from thermal_stereo_depth.bags.topics import Topics, is_rectified
+from thermal_stereo_depth.bags.topics import Topics
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.geometry.poses import pose_from_transform
-from thermal_stereo_depth.geometry.rectification import is_identity
-from thermal_stereo_depth.geometry.rig import StereoRig
-
-
-def is_empty(info: Any) -> bool:
-    """Whether a camera_info is that of a driver with no calibration, or none yet."""
-    return not info.k.any()
+from thermal_stereo_depth.streams.camera_infos import is_empty
 
 
 def first_message(bag: Bag, topic: str) -> Any:
@@ -48,16 +42,6 @@ def camera_infos(bag: Bag, topics: Topics, most: int | None = None) -> list[Any]
         if not any(map(is_empty, infos)):
             break
     return infos
-
-
-def refuse_second_rectification(rig: StereoRig, topics: Topics, option: str) -> None:
-    """Refuse the rig of a camera_info if it would warp images that are already rectified."""
-    warps = not (rig.left.is_pinhole and is_identity(rig.rectification.left_transform))
-    if warps and is_rectified(topics.images[0]):
-        raise ThermalStereoError(
-            f"{topics.images[0]} is already rectified, and its camera_info is for raw images: "
-            f"record those, or give {option} that describes the rectified views"
-        )
 
 
 def static_transforms(bag: Bag) -> dict[str, Any]:

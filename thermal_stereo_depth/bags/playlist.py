@@ -11,16 +11,19 @@ from thermal_stereo_depth.bags import messages
 from thermal_stereo_depth.bags.bag import Bag
 from thermal_stereo_depth.bags.calibration import (
     camera_infos,
-    is_empty,
-    refuse_second_rectification,
     static_transforms,
     transform_topics,
 )
 from thermal_stereo_depth.bags.messages import MESSAGES, Record
-from thermal_stereo_depth.bags.topics import Topics, is_rectified
+from thermal_stereo_depth.bags.topics import Topics
 from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.streams.camera_infos import (
+    is_empty,
+    is_rectified,
+    refuse_second_rectification,
+)
 from thermal_stereo_depth.streams.image_messages import pixels_of
 
 IMAGE_TOPICS = "left/image_raw", "right/image_raw"
@@ -78,7 +81,7 @@ class Playlist:
         except ThermalStereoError:  # The node names this fault, unless it has a file to go by.
             return infos
         try:
-            refuse_second_rectification(rig, topics, "calibration:=FILE")
+            refuse_second_rectification(rig, topics.images[0], "calibration:=FILE")
         except ThermalStereoError as error:
             self._on_fault(f"camera_info is not played. {error}.")
             return []

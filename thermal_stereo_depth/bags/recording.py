@@ -20,6 +20,7 @@ from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.geometry.formats.camera_info import same_calibration
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
 from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
 from thermal_stereo_depth.streams.cloud_messages import points_of
 from thermal_stereo_depth.streams.image_messages import pixels_of
 from thermal_stereo_depth.streams.outputs import frame_of
@@ -66,7 +67,7 @@ class Recording:
             self.transforms = calibration.static_transforms(bag)
             rig = given or StereoRig.from_camera_info(*self._infos)
             if not given:
-                calibration.refuse_second_rectification(rig, self.topics, "--calibration")
+                refuse_second_rectification(rig, self.topics.images[0], "--calibration")
             self.rig = self._calibrated = rig
             if self.topics.lidar:
                 scan = calibration.first_message(bag, self.topics.lidar)
@@ -141,7 +142,7 @@ class Recording:
                 scans.add_scan(message, record.time)
             elif record.topic in infos:
                 side = infos.index(record.topic)
-                if not calibration.is_empty(message):
+                if not is_empty(message):
                     changed[side] = not same_calibration(message, self._infos[side])
             elif pair := pairer.add(images.index(record.topic), message, record.time):
                 if any(changed):

@@ -8,6 +8,7 @@ from thermal_stereo_depth.bags.bag import Bag
 from thermal_stereo_depth.bags.choices import NO_LIDAR, BagChoices
 from thermal_stereo_depth.bags.messages import CAMERA_INFO, CLOUD, COMPRESSED_IMAGE, IMAGE
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.streams.camera_infos import is_rectified
 
 _SIDES = [("left", "right"), ("Left", "Right"), ("LEFT", "RIGHT"), ("cam0", "cam1")]
 _UNREAD = "/compressedDepth", "/zstd"  # Copies by image_transport, in formats of its own.
@@ -48,11 +49,6 @@ def find_topics(bag: Bag, choices: BagChoices, spelling: str = "--{} {}") -> Top
         options = [_spelt(spelling, left=a, right=b) for a, b in pairs]
         raise ThermalStereoError(f"choose the cameras, with one of: {_some(options, '  or  ')}")
     return Topics(pairs[0], _infos(bag, *pairs[0]), _lidar(bag, choices.lidar, spelling))
-
-
-def is_rectified(topic: str) -> bool:
-    """Whether an image topic has the name that ROS gives to rectified images."""
-    return "/image_rect" in topic
 
 
 def _infos(bag: Bag, left: str, right: str) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ from thermal_stereo_depth.ros.subscriptions import CameraSubscription, foreign_i
 from thermal_stereo_depth.ros.synchroniser import Synchroniser
 from thermal_stereo_depth.runtimes.choice import choose_runtime
 from thermal_stereo_depth.streams import health
+from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
 from thermal_stereo_depth.streams.newest import Newest
 from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
 
@@ -64,6 +65,7 @@ class DepthNode(Node):
         if unknown := unknown_parameters(self):
             self.get_logger().warning(f"Unknown parameters, which do nothing: {', '.join(unknown)}")
         self._diagnostics = DiagnosticsPublisher(self)
+        self._is_asleep = False
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
         self.create_timer(0.1, self._follow_publishers, clock=steady)
         self.create_timer(1.0, self._review, clock=steady)
@@ -79,10 +81,26 @@ class DepthNode(Node):
         self._lidar.close()
         super().destroy_node()
 
+    @property
+    def _is_wanted(self) -> bool:
+        return self._outputs.has_subscribers or self._lidar.is_live
+
+    @property
+    def _is_watched(self) -> bool:
+        return self._is_wanted or self._diagnostics.has_subscribers
+
     def _use_rig(self, rig: StereoRig) -> None:
         settings = self._settings
         search = settings.min_disparity or None, settings.disparity_range or None
-        estimator = DepthEstimator(rig, self._model, settings.device, *search, limits=self._limits)
+        estimator = DepthEstimator(
+            rig,
+            self._model,
+            settings.device,
+            *search,
+            limits=self._limits,
+            threads=settings.threads,
+            scale=settings.scale,
+        )
         estimator.warm_up()
         self._estimator = estimator
         self.get_logger().info(f"Running {estimator.summary}. Rig: {rig}.")
@@ -93,20 +111,27 @@ class DepthNode(Node):
             self._estimator.limits = limits
 
     def _follow_publishers(self) -> None:
+        if self._is_asleep and self._is_watched:
+            self._is_asleep = False
+            self._health.forget_pause(time.monotonic())
         for camera in self._cameras:
-            camera.follow()
+            camera.follow(is_asleep=self._is_asleep)
         self._lidar.follow(self._estimator.rig if self._estimator else None)
 
     def _on_info(self, side: int, info: CameraInfo) -> None:
         self._health.count(self._cameras[side].infos.topic)
-        if self._settings.calibration_files:
+        # A driver without a calibration may publish beside the node that has one.
+        if self._settings.calibration_files or (self._estimator and is_empty(info)):
             return
         earlier, self._infos[side] = self._infos.get(side), info
         if len(self._infos) < 2 or (earlier and same_calibration(earlier, info)):
             return
         self._estimator = self._health.calibration_fault = None
         try:
-            self._use_rig(StereoRig.from_camera_info(self._infos[0], self._infos[1]))
+            rig = StereoRig.from_camera_info(self._infos[0], self._infos[1])
+            refuse_second_rectification(rig, self._cameras[0].images.topic, "a `calibration`")
+            self._use_rig(rig)
+            self._health.forget_pause(time.monotonic())
         except ThermalStereoError as error:
             self._health.calibration_fault = str(error)
 
@@ -116,12 +141,12 @@ class DepthNode(Node):
         if pair is None:
             return
         self._health.count(health.PAIRS)
-        if self._estimator is None or self._estimator.rig is None:
+        is_stale = self._infos and any(camera.has_missed_infos for camera in self._cameras)
+        if self._estimator is None or self._estimator.rig is None or is_stale:
             self._health.count(health.UNCALIBRATED)
             return
         header = self._outputs.announce_frame(self._estimator.rig, pair[0])
-        is_wanted = self._outputs.has_subscribers or self._lidar.is_live
-        if is_wanted and self._jobs.put((self._estimator, *pair, header)):
+        if self._is_wanted and self._jobs.put((self._estimator, *pair, header)):
             self._health.count(health.BUSY)
 
     def _work(self) -> None:
@@ -147,6 +172,12 @@ class DepthNode(Node):
         self._lidar.add(left, result, header)
 
     def _review(self) -> None:
+        if self._is_asleep:
+            return
         sources = [camera.source() for camera in self._cameras]
         stereo = self._health.review(time.monotonic(), sources, foreign_image_topics(self))
         self._diagnostics.publish(stereo, self._lidar.review())
+        if stereo.message == health.READY and not self._is_watched:
+            self._is_asleep = True
+            for camera in self._cameras:
+                camera.leave()

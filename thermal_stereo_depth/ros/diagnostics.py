@@ -8,6 +8,7 @@ from ament_index_python import get_package_share_directory
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from thermal_stereo_depth.ros.events import NO_PUBLISHER_EVENTS
 from thermal_stereo_depth.streams.health import Level, Review
 
 _REPEAT_SECONDS = 10.0
@@ -25,8 +26,15 @@ class DiagnosticsPublisher:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = node.create_publisher(
+            DiagnosticArray, "/diagnostics", 10, event_callbacks=NO_PUBLISHER_EVENTS
+        )
         self._logged: dict[str, tuple[str, float]] = {}  # The last gist, and when, by status.
+
+    @property
+    def has_subscribers(self) -> bool:
+        """Whether anything watches the robot's health."""
+        return self._publisher.get_subscription_count() > 0
 
     def publish(self, stereo: Review, lidar: Review | None) -> None:
         """Publish a status for each review, so that a LiDAR's fault is not taken for stereo's."""

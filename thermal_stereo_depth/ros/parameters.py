@@ -19,11 +19,12 @@ from rclpy.parameter import Parameter
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.networks.description import MAX_RANGE
 from thermal_stereo_depth.result import Limits
+from thermal_stereo_depth.runtimes.interface import Budget
 from thermal_stereo_depth.streams.outputs import POINTS_STRIDE
 from thermal_stereo_depth.streams.timing import Timing
 
 
-class Settings(Limits, Timing):
+class Settings(Limits, Timing, Budget):
     """The limits change at run time. The rest is read once, at the start."""
 
     calibration: str = Field(
@@ -33,7 +34,7 @@ class Settings(Limits, Timing):
     )
     model: str = Field(default="", description="A model file. Empty: the bundled EmberNet.")
     device: str = Field(
-        default="auto", description="auto, cuda, cuda:N, cpu, openvino or torchscript."
+        default="auto", description="auto, cuda, cuda:N, cuda+graph, cpu, openvino or torchscript."
     )
     min_disparity: int = Field(
         default=0,

@@ -17,6 +17,7 @@ from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.result import DepthResult
+from thermal_stereo_depth.ros.events import NO_PUBLISHER_EVENTS
 from thermal_stereo_depth.ros.messages import MESSAGES
 from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, frame_of, rectified_frame
 from thermal_stereo_depth.streams.pairing import Frame
@@ -41,7 +42,13 @@ class ResultPublishers:
         overrides = QoSOverridingOptions(policies)
         try:
             self._publishers = {
-                topic: node.create_publisher(kind, topic, 1, qos_overriding_options=overrides)
+                topic: node.create_publisher(
+                    kind,
+                    topic,
+                    1,
+                    qos_overriding_options=overrides,
+                    event_callbacks=NO_PUBLISHER_EVENTS,
+                )
                 for topic, kind in _TOPICS.items()
                 if node.resolve_topic_name(topic) not in inputs  # As with left:=left/image_rect.
             }
@@ -49,9 +56,11 @@ class ResultPublishers:
             raise ThermalStereoError(f"qos_overrides: {error}") from error
         # tf2_ros's static broadcaster would keep the first rotation after a new calibration.
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._transforms = node.create_publisher(TFMessage, "/tf_static", latched)
+        self._transforms = node.create_publisher(
+            TFMessage, "/tf_static", latched, event_callbacks=NO_PUBLISHER_EVENTS
+        )
         self._announced: tuple[StereoRig, str] | None = None
-        self._points_stride = points_stride
+        self._frame, self._points_stride = "", points_stride
 
     @property
     def has_subscribers(self) -> bool:
@@ -62,10 +71,10 @@ class ResultPublishers:
         """Return the outputs' header. Where rectification turns the view, publish that, once."""
         frame = frame_of(left.message)
         if self._announced != (rig, frame):
-            self._announced = rig, frame
+            self._announced, self._frame = (rig, frame), rectified_frame(rig, frame)
             if transforms := MESSAGES.rectifying_transforms(rig, left.stamp, frame):
                 self._transforms.publish(TFMessage(transforms=transforms))
-        return Header(stamp=left.message.header.stamp, frame_id=rectified_frame(rig, frame))
+        return Header(stamp=left.message.header.stamp, frame_id=self._frame)
 
     def publish(
         self, result: DepthResult, search: Search, header: Header, raw_type: np.dtype[Any]

@@ -1,5 +1,7 @@
 """Subscriptions that take their quality of service from the publisher."""
 
+import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from thermal_stereo_depth.ros.events import NO_SUBSCRIPTION_EVENTS
 from thermal_stereo_depth.streams.health import Source
 
 _DEPTH = 5
@@ -40,10 +43,16 @@ class FollowingSubscription:
         if self._subscription is not None:
             if self._subscription.qos_profile == qos:
                 return
-            self._node.destroy_subscription(self._subscription)
+            self.leave()
         self._subscription = self._node.create_subscription(
-            self._kind, self._name, self._callback, qos
+            self._kind, self._name, self._callback, qos, event_callbacks=NO_SUBSCRIPTION_EVENTS
         )
+
+    def leave(self) -> None:
+        """Unsubscribe, until the next `follow`."""
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
 
 
 class CameraSubscription:
@@ -56,16 +65,32 @@ class CameraSubscription:
         is_compressed = node.resolve_topic_name(name).endswith("/compressed")
         kind = CompressedImage if is_compressed else Image
         self.images = FollowingSubscription(node, kind, name, on_image)
-        self.infos = FollowingSubscription(node, CameraInfo, _info_name(node, side), on_info)
+        self.infos = FollowingSubscription(node, CameraInfo, _info_name(node, side), self._take)
+        self.has_missed_infos = False  # Until the next one, the calibration may be stale.
+        self._on_info, self._info_times = on_info, deque([0.0] * 3, maxlen=3)
 
-    def follow(self) -> None:
-        """Keep both subscriptions suited to their publishers."""
-        self.infos.follow()
-        self.images.follow()
+    def follow(self, *, is_asleep: bool) -> None:
+        """Keep the subscriptions that are needed suited to their publishers."""
+        if not (is_asleep and self.has_missed_infos):
+            self.infos.follow()
+        if not is_asleep:
+            self.images.follow()
+
+    def leave(self) -> None:
+        """Drop the images, and camera_info if it repeats: a single one would be missed for good."""
+        self.images.leave()
+        if time.monotonic() - self._info_times[0] < 0.5:
+            self.infos.leave()
+            self.has_missed_infos = True
 
     def source(self) -> Source:
         """Describe the camera for the diagnostics."""
         return Source(self.images.topic, self.infos.topic, self.images.is_best_effort)
+
+    def _take(self, info: CameraInfo) -> None:
+        self._info_times.append(time.monotonic())
+        self.has_missed_infos = False
+        self._on_info(info)
 
 
 def _info_name(node: Node, side: str) -> str:

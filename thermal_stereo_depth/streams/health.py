@@ -16,6 +16,7 @@ UNPAIRED, BUSY, INVALID, UNCALIBRATED = DROPS = (
     "dropped_invalid",
     "dropped_uncalibrated",
 )
+READY = "Ready; nothing published lately."
 _WINDOW = 3  # Reviews. It must hold a few frames of the slowest camera.
 _GRACE_SECONDS = 1.5  # For discovery.
 _ENOUGH_RECEIVED = 0.75
@@ -59,6 +60,12 @@ class Health:
         self._latencies: deque[float] = deque(maxlen=30)
         self._last_refusal = ""
 
+    def forget_pause(self, now: float) -> None:
+        """Judge from now on: no frames were being taken just before."""
+        with self._lock:
+            self._earlier.clear()
+            self._earlier.append((now, self._totals.copy()))
+
     def count(self, event: str) -> None:
         """Count an event."""
         with self._lock:
@@ -99,7 +106,7 @@ class Health:
             return Level.ERROR, self.calibration_fault
         loss = self._transport_loss(recent, sources)
         counts = [recent[source.topic] for source in sources]
-        if seconds < _GRACE_SECONDS and not all(counts):
+        if seconds < _GRACE_SECONDS and min(counts) < 2:
             return Level.OK, "Waiting for frames."
         if recent[PAIRS] <= max(counts) // 2:
             sentences = [
@@ -123,7 +130,7 @@ class Health:
             )
         if loss:
             return Level.WARN, loss
-        return Level.OK, "Publishing." if recent[PUBLISHED] else "Ready; nothing published lately."
+        return Level.OK, "Publishing." if recent[PUBLISHED] else READY
 
     def _skew_advice(self, counts: list[int]) -> str:
         if self._rules.skew is None or not all(counts):

@@ -53,7 +53,7 @@ class Messages(ABC):
         assert rig is not None
 
         def points() -> Any:
-            values = np.dstack([result.points(stride), result.image[::stride, ::stride]])
+            values = cv2.merge([result.points(stride), result.image[::stride, ::stride]])
             return self.cloud(values, header)
 
         def rectified() -> Any:
