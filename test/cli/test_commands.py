@@ -115,9 +115,7 @@ def test_help_leaves_the_heavy_libraries_alone():
 
 
 def test_benchmark_reports_each_stage_and_peer(run):
-    table = run(
-        "benchmark --size 160 120 --device openvino --seconds 0 --threads 1 --output b.json"
-    )
+    table = run("benchmark --size 160 120 --device openvino --seconds 0 --output b.json")
     rows = json.loads(Path("b.json").read_text())["rows"]
     stages = ["whole call", "check and copy", "rectify", "normalise", "match", "measure"]
     assert [row["stage"] for row in rows] == [*stages, "match", "match", "match"]

@@ -53,11 +53,11 @@ def same(first, second):
 
 
 def test_embernet_learns_cats_and_the_run_ends_with_the_papers_results(cats, run):
-    printed = run(f"train {cats} --output out --epochs 50 {SMALL}")
+    printed = run(f"train {cats} --output out --epochs 90 {SMALL}")
     labels = open_dataset(cats).test[0].load().disparity
     metrics = json.loads(Path("out/metrics.json").read_text())
     assert metrics["model"]["epe"] < 0.5 * np.nanmean(np.abs(labels - np.nanmedian(labels)))
-    assert re.search(r"step 50/100, 0:\d\d:\d\d left: epoch 25", printed)
+    assert re.search(r"step 90/180, 0:\d\d:\d\d left: epoch 45", printed)
     assert Model.load("out/model.pt").description.min_disparity < np.nanmin(labels) < 0
 
     history = state("out").history
