@@ -12,12 +12,14 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from thermal_stereo_depth import DepthEstimator
 from thermal_stereo_depth.bags.messages import CLOUD, MESSAGES, Record
 from thermal_stereo_depth.bags.writer import writing_bag
 from thermal_stereo_depth.datasets.simulated_bag import PERIOD, START, drive_records
+from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 from thermal_stereo_depth.streams.pairing import SECOND
 
@@ -49,12 +51,8 @@ def peak_memory(process: subprocess.Popen[bytes]) -> int:
 
 def time_estimator(drive: Drive) -> float:
     """Return the pairs a second of the estimator alone."""
-    estimator, images = DepthEstimator(drive.rig), drive.images(0)
-    estimator.warm_up()
-    start = time.perf_counter()
-    for _ in range(200):
-        estimator(*images)
-    return 200 / (time.perf_counter() - start)
+    call = partial(DepthEstimator(drive.rig), *drive.images(0))
+    return 1000 / time_in_turns({"call": call}, 2)["call"].median_ms
 
 
 def main() -> None:

@@ -43,8 +43,10 @@ def main() -> None:
     timed("--help")
     timed(f"depth raw1/left raw1/right {DEPTH} first")
     one = timed(f"depth raw1/left raw1/right {DEPTH} second")
-    many = timed(f"depth raw301/left raw301/right {DEPTH} many")
-    print(f"A folder goes at {300 / (many - one):.0f} pairs a second.")
+    timed(f"depth raw{USUAL}/left raw{USUAL}/right {DEPTH} compiles_for_lanes")
+    for options in "all", "one_kind --only depth":
+        many = timed(f"depth raw301/left raw301/right {DEPTH} {options}")
+        print(f"That folder goes at {300 / (many - one):.0f} pairs a second.")
     timed("demo --output demo")
     for count in USUAL, 10 * USUAL:
         timed(f"simulate --layout bag --count {count} --output bag{count}")

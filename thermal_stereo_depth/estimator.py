@@ -64,6 +64,7 @@ class DepthEstimator:
         limits: Limits | None = None,
         threads: int = 0,
         scale: float = 1.0,
+        lanes: int = 1,
     ) -> None:
         if not isinstance(rig, StereoRig | None):
             raise ThermalStereoError(f"{rig!r} is no rig: read a calibration with StereoRig.load")
@@ -72,10 +73,10 @@ class DepthEstimator:
         self._metre = rig.disparity_at_one_metre if rig and rig.baseline else None
         if min_disparity is None and self._metre:
             min_disparity = 0  # Rectification puts infinity there.
-        self.rig = rig
+        self.rig, self.lanes = rig, max(lanes, 1)
         self.limits = limits or Limits()
         self.search = model.description.search(min_disparity, disparity_range)
-        self.runtime = choose_runtime(device)(model, budget.threads)
+        self.runtime = choose_runtime(device)(model, budget.threads, self.lanes)
         self._rectifier, self._scale = PairRectifier(rig), budget.scale
         self._program, self._compiling = lru_cache(4)(self._compile), threading.Lock()
         self.summary = f"{model.description.network} on {self.runtime.name}, {self.search}"

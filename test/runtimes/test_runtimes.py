@@ -97,7 +97,7 @@ def test_threads_can_share_an_estimator(bundled, device):
 def test_threads_bounds_the_compiled_program(bundled):
     estimator = DepthEstimator(parallel_rig(), bundled, "openvino", threads=1)
     assert np.median(estimator(*wall_pair(9)).disparity) == pytest.approx(9, abs=0.3)
-    compiled = estimator._program(320, 240)._request.get_compiled_model()
+    compiled = estimator._program(320, 240).compiled
     assert compiled.get_property("INFERENCE_NUM_THREADS") == 1
 
 

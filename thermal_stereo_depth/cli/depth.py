@@ -1,12 +1,20 @@
 """`thermal-stereo depth`."""
 
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from enum import Enum
 from statistics import fmean
+from typing import Annotated
+
+import typer
 
 from thermal_stereo_depth.cli import options
 from thermal_stereo_depth.errors import ThermalStereoError
 
-_PAIRS_IN_HAND = 3
+
+class Kind(str, Enum):
+    """What can be written for a pair."""
+
+    DISPARITY, DEPTH, PREVIEW, POINTS = "disparity", "depth", "preview", "points"
 
 
 def depth(
@@ -20,12 +28,16 @@ def depth(
     disparity_range: options.DisparityRange = None,
     threads: options.Threads = 0,
     scale: options.Scale = 1.0,
+    only: Annotated[
+        list[Kind] | None, typer.Option(help="Write just this kind of file; may be repeated.")
+    ] = None,
 ) -> None:
     """Turn two images or two folders into disparity, depth, previews and point clouds."""
     from thermal_stereo_depth import DepthEstimator, StereoRig
     from thermal_stereo_depth.datasets.folder import MANIFEST, image_pairs
     from thermal_stereo_depth.files import blaming, refuse_to_overwrite
     from thermal_stereo_depth.images import read_image
+    from thermal_stereo_depth.lanes import in_lanes, lane_count
     from thermal_stereo_depth.outputs.result_files import write_result
     from thermal_stereo_depth.progress import with_progress
 
@@ -41,8 +53,18 @@ def depth(
             "leave out --calibration"
         )
     rig = StereoRig.load(*calibration) if calibration else None
+    if {Kind.DEPTH, Kind.POINTS} & set(only or []) and not (rig and rig.baseline):
+        raise ThermalStereoError("depth and points need a metric scale: give a --calibration")
+    lanes = lane_count(threads, len(pairs))
     estimator = DepthEstimator(
-        rig, model, device, min_disparity, disparity_range, threads=threads, scale=scale
+        rig,
+        model,
+        device,
+        min_disparity,
+        disparity_range,
+        threads=threads,
+        scale=scale,
+        lanes=lanes,
     )
     print(f"Running {estimator.summary}")
     if rig is None:
@@ -56,12 +78,11 @@ def depth(
                 result = estimator(*images)
         except ThermalStereoError as error:
             return str(error)
-        write_result(result, output, name)
+        write_result(result, output, name, [kind.value for kind in only or Kind])
         return float(result.valid.mean())
 
-    # While one pair is matched, the others are read and written.
-    with ThreadPoolExecutor(min(threads or _PAIRS_IN_HAND, _PAIRS_IN_HAND)) as pool:
-        outcomes = list(with_progress(pool.map(serve, pairs), "Matching", len(pairs)))
+    with closing(in_lanes(serve, pairs, lanes)) as served:
+        outcomes = list(with_progress(served, "Matching", len(pairs)))
     coverages = [outcome for outcome in outcomes if isinstance(outcome, float)]
     faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
     if coverages:

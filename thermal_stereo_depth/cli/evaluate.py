@@ -59,6 +59,7 @@ def evaluate(
     from thermal_stereo_depth.evaluation.gate import Gate
     from thermal_stereo_depth.evaluation.report import REPORT_NAME
     from thermal_stereo_depth.files import refuse_to_overwrite
+    from thermal_stereo_depth.lanes import lane_count
     from thermal_stereo_depth.networks.model_file import Model
 
     output = output or Path("out", time.strftime("evaluate-%Y%m%d-%H%M%S"))
@@ -76,7 +77,10 @@ def evaluate(
         with open_bag(source) as bag:
             recording = Recording(bag, choices, calibration or [])
             estimator = make_estimator(
-                recording.rig, min_disparity=min_disparity, disparity_range=disparity_range
+                recording.rig,
+                min_disparity=min_disparity,
+                disparity_range=disparity_range,
+                lanes=lane_count(threads, recording.most_pairs),
             )
             print(f"Reading {recording.topics}\nRunning {estimator.summary}")
             result_bag = output / "bag" if write_bag else None

@@ -29,7 +29,7 @@ _NAMES = {
     "skew_ms": "Right stamps after left, median, ms",
     "vertical_px": "Right rows below left, median, px",
     "scan_gap_ms": "Scans after their pairs, median, ms",
-    "model_ms": "The model's time on a pair, median, ms",
+    "model_ms": "The model's time on a pair, beside others that share the cores, median, ms",
     "pairs_per_second": "Pairs a second, with reading and scoring",
     **CAUSES,
 }

@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +21,7 @@ from thermal_stereo_depth.evaluation.scoring import FrameScore, Scores, spread
 from thermal_stereo_depth.evaluation.sgbm import TUNING_PAIRS, Sgbm, tuned_sgbm
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.images import grey_pair
+from thermal_stereo_depth.lanes import in_lanes
 from thermal_stereo_depth.outputs.pictures import preview, scored_picture
 from thermal_stereo_depth.progress import with_progress
 from thermal_stereo_depth.result import DepthResult
@@ -33,10 +32,12 @@ _ALIGNMENT_STRIDE = 60  # Pairs from one measurement to the next, and fewer in a
 
 
 @dataclass(frozen=True, eq=False)
-class _Unpacked:
+class _Estimated:
     moment: Moment
     images: tuple[Array, Array]
     labels: Array | None
+    result: DepthResult
+    milliseconds: float
 
 
 class BagScorer:
@@ -69,20 +70,13 @@ class BagScorer:
         """Return the figures of every pair that the estimator accepts."""
         recording, scores = self._recording, Scores(self._estimator, baseline)
         start = None
-        with closing(self._read_ahead()) as pairs:
-            for pair in with_progress(pairs, "Scoring", recording.most_pairs):
-                before = time.perf_counter()
-                try:
-                    result = self._estimator(*pair.images)
-                except ThermalStereoError as error:
-                    recording.tally.count("invalid", error)
-                    continue
-                spent = {"model_ms": 1000 * (time.perf_counter() - before)}
+        with closing(in_lanes(self._estimate, recording.moments(), self._estimator.lanes)) as pairs:
+            for pair in filter(None, with_progress(pairs, "Scoring", recording.most_pairs)):
                 start = pair.moment.left.arrival if start is None else start
-                frame = FrameScore(pair.moment.name, self._facts(pair, result, start) | spent)
-                self._grade(scores, frame, pair, result)
+                frame = FrameScore(pair.moment.name, self._facts(pair, start))
+                self._grade(scores, frame, pair)
                 if writer:
-                    writer.add(pair.moment.left, pair.images[0], result, pair.labels)
+                    writer.add(pair.moment.left, pair.images[0], pair.result, pair.labels)
         if not scores.frames:
             raise recording.refusal("no pair can be used.")
         if recording.topics.lidar and not scores.scored:
@@ -92,7 +86,8 @@ class BagScorer:
             )
         return scores
 
-    def _facts(self, pair: _Unpacked, result: DepthResult, start: int) -> Figures:
+    def _facts(self, pair: _Estimated, start: int) -> Figures:
+        result = pair.result
         left, right, scan = pair.moment.left, pair.moment.right, pair.moment.scan
         vertical = math.nan
         if pair.moment.number % self._stride == 0:
@@ -103,16 +98,15 @@ class BagScorer:
             "skew_ms": 1000 * (right.stamp - left.stamp) / SECOND,
             "vertical_px": vertical,
             "scan_gap_ms": 1000 * (scan.stamp - left.stamp) / SECOND if scan else math.nan,
+            "model_ms": pair.milliseconds,
         }
 
-    def _grade(
-        self, scores: Scores, frame: FrameScore, pair: _Unpacked, result: DepthResult
-    ) -> None:
+    def _grade(self, scores: Scores, frame: FrameScore, pair: _Estimated) -> None:
         scores.frames.append(frame)
         draw = partial(self._draw, pair.images, pair.labels)
         if pair.labels is not None:
             sgbm = scores.baseline(*self._rectified(pair.images)) if scores.baseline else None
-            scores.grade(frame, result, pair.labels, sgbm, self._scale, draw)
+            scores.grade(frame, pair.result, pair.labels, sgbm, self._scale, draw)
             if not frame.groups:
                 self._recording.tally.count("empty_scan")
         elif self._recording.topics.lidar is None:
@@ -126,18 +120,14 @@ class BagScorer:
     def _rectified(self, images: tuple[Array, Array]) -> tuple[Array, Array]:
         return self._rectify(*grey_pair(*images))
 
-    def _read_ahead(self) -> Generator[_Unpacked, None, None]:
-        """Read, decode and project the next pair while the network runs on this one."""
-        pairs = self._unpacked()
-        with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(next, pairs, None)
-            while pair := coming.result():
-                coming = reader.submit(next, pairs, None)
-                yield pair
-
-    def _unpacked(self) -> Iterator[_Unpacked]:
-        for moment in self._recording.moments():
-            try:
-                yield _Unpacked(moment, moment.images(), self._recording.labels(moment))
-            except ThermalStereoError as error:
-                self._recording.tally.count("invalid", error)
+    def _estimate(self, moment: Moment) -> _Estimated | None:
+        """Do all that one pair needs on its own. Lanes call this side by side."""
+        try:
+            images = moment.images()
+            before = time.perf_counter()
+            result = self._estimator(*images)
+        except ThermalStereoError as error:
+            self._recording.tally.count("invalid", error)
+            return None
+        milliseconds = 1000 * (time.perf_counter() - before)
+        return _Estimated(moment, images, self._recording.labels(moment), result, milliseconds)

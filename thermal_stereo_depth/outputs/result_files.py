@@ -1,5 +1,6 @@
 """Writing results to disk."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -24,13 +25,16 @@ end_header
 """
 
 
-def write_result(result: DepthResult, folder: Path, name: str) -> None:
-    """Write one pair's disparity and preview, and with a metric rig its depth and points."""
-    trusted = np.where(result.valid, result.disparity, np.float32(np.nan))
-    write_array(trusted, folder / "disparity" / f"{name}.npy")
-    write_picture(preview(result), folder / "preview" / f"{name}.jpg")
-    if result.depth is not None:
+def write_result(result: DepthResult, folder: Path, name: str, kinds: Collection[str]) -> None:
+    """Write one pair's `disparity` and `preview`, and with a metric rig `depth` and `points`."""
+    if "disparity" in kinds:
+        trusted = np.where(result.valid, result.disparity, np.float32(np.nan))
+        write_array(trusted, folder / "disparity" / f"{name}.npy")
+    if "preview" in kinds:
+        write_picture(preview(result), folder / "preview" / f"{name}.jpg")
+    if "depth" in kinds and result.depth is not None:
         write_array(result.depth, folder / "depth" / f"{name}.npy")
+    if "points" in kinds and result.depth is not None:
         write_ply(result, folder / "points" / f"{name}.ply")
 
 

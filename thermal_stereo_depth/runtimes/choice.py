@@ -13,8 +13,8 @@ from thermal_stereo_depth.runtimes.interface import Runtime
 from thermal_stereo_depth.runtimes.torchscript import TorchScriptRuntime
 
 
-def choose_runtime(device: str) -> Callable[[Model, int], Runtime]:
-    """Return what makes a device's runtime from a model and a number of threads."""
+def choose_runtime(device: str) -> Callable[[Model, int, int], Runtime]:
+    """Return what makes a device's runtime from a model, and numbers of threads and lanes."""
     if device.startswith("cuda") and device.endswith("+graph"):
         place = torch_device(device.removesuffix("+graph"))
         return partial(TorchScriptRuntime, device=place, half=True, capture=True)

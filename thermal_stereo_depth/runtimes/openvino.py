@@ -1,10 +1,10 @@
 """OpenVINO: the fast runtime for CPUs. It is compiled from the model's own TorchScript."""
 
 import os
-import threading
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -20,38 +20,45 @@ from thermal_stereo_depth.runtimes.quiet_openvino import openvino
 
 
 class OpenVinoRuntime:
-    """Runs EmberNet's convolutions in 8 bits, and all else in float32."""
+    """Runs EmberNet's convolutions in 8 bits, and other networks' in bfloat16 where the CPU can."""
 
     warm_up_calls = 1
 
-    def __init__(self, model: Model, threads: int) -> None:
+    def __init__(self, model: Model, threads: int, lanes: int) -> None:
         self.matcher: nn.Module = model.matcher
         self._is_bounded = model.description.network == "embernet"
-        self.name = f"OpenVINO (cpu, {'int8' if self._is_bounded else 'float32'})"
+        self._core = openvino.Core()
+        self._has_bfloat = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        precision = "int8" if self._is_bounded else "bfloat16" if self._has_bfloat else "float32"
+        self.name = f"OpenVINO (cpu, {precision})"
         self._settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would round raw counts and disparities.
             "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": lanes if self._is_bounded else 1,  # Others take gigabytes for each.
             "ENABLE_CPU_PINNING": False,  # A robot's other programs come and go on any core.
         }
 
     def compile(self, graph: nn.Module, inputs: list[Shape]) -> Program:
         """Compile a graph, or take what an earlier start compiled of it."""
-        core = openvino.Core()
+        core = self._core
         with quiet_torchscript():
             frozen = torch.jit.freeze(torch.jit.script(graph.eval()))
         if not self._is_bounded:  # The paper's networks are too large to be worth keeping.
-            return _Request(core.compile_model(_converted(frozen, inputs), "CPU", self._settings))
+            converted = _converted(frozen, inputs)
+            if self._has_bfloat:
+                quantisation.halve(converted)
+            return _Requests(core.compile_model(converted, "CPU", self._settings))
         processor = sorted(torch.cpu.get_capabilities().items()), os.getenv("ONEDNN_MAX_CPU_ISA")
         context = repr([inputs, self._settings, openvino.__version__, processor]).encode()
         cached = CachedProgram([context, *_ingredients(graph, frozen)])
         if program := cached.read():
-            return _Request(core.import_model(program, "CPU", self._settings))
+            return _Requests(core.import_model(program, "CPU", self._settings))
         converted = _converted(frozen, inputs)
         quantisation.quantise(converted)
         compiled = core.compile_model(converted, "CPU", self._settings)
         cached.write(compiled.export_model().getvalue())
-        return _Request(compiled)
+        return _Requests(compiled)
 
 
 def _converted(frozen: nn.Module, inputs: list[Shape]) -> Any:
@@ -66,17 +73,23 @@ def _ingredients(graph: nn.Module, frozen: Any) -> Iterator[bytes]:
     yield Path(quantisation.__file__).read_bytes()
 
 
-class _Request:
+class _Requests:
     """Reads the caller's arrays and writes into new ones, so that nothing is copied."""
 
     def __init__(self, compiled: Any) -> None:
-        self._request, self._lock = compiled.create_infer_request(), threading.Lock()
+        self.compiled = compiled
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")):
+            self._idle.put(compiled.create_infer_request())
         self._shapes = [tuple(output.shape) for output in compiled.outputs]
 
     def __call__(self, *inputs: Array) -> list[Array]:
         outputs = [np.empty(shape, np.float32) for shape in self._shapes]
-        with self._lock:
+        request = self._idle.get()
+        try:
             for index, output in enumerate(outputs):
-                self._request.set_output_tensor(index, openvino.Tensor(output, shared_memory=True))
-            self._request.infer(list(inputs), share_inputs=True, share_outputs=True)
+                request.set_output_tensor(index, openvino.Tensor(output, shared_memory=True))
+            request.infer(list(inputs), share_inputs=True, share_outputs=True)
+        finally:
+            self._idle.put(request)
         return outputs

@@ -16,7 +16,10 @@ _Packed = tuple[Tensor, list[Shape]]  # Tensors laid end to end, and their shape
 
 
 class TorchScriptRuntime:
-    """Runs graphs on one of PyTorch's devices. Only the network is ever in half precision."""
+    """Runs graphs on one of PyTorch's devices. Only the network is ever in half precision.
+
+    It takes pairs in turn, however many lanes there are.
+    """
 
     warm_up_calls = 3  # TorchScript profiles a graph, and then optimises it.
 
@@ -24,6 +27,7 @@ class TorchScriptRuntime:
         self,
         model: Model,
         threads: int,
+        lanes: int,
         device: torch.device,
         *,
         half: bool = False,

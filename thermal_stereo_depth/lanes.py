@@ -1,0 +1,29 @@
+"""Working through many pairs at once, which gets more out of the cores than one at a time."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+_MOST_LANES = 8  # Past this, the parts that hold Python's lock set the pace.
+
+
+def lane_count(threads: int, pairs: int) -> int:
+    """Return how many pairs to work on at once, given `threads` cores, or 0 for all."""
+    return max(min(threads or os.cpu_count() or 1, pairs, _MOST_LANES), 1)
+
+
+def in_lanes(
+    work: Callable[[Item], Outcome], items: Iterable[Item], lanes: int
+) -> Generator[Outcome, None, None]:
+    """Yield the outcomes in order. Unlike `Executor.map`, this takes only a few items ahead."""
+    pending: deque[Future[Outcome]] = deque()
+    with ThreadPoolExecutor(lanes) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * lanes:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
