@@ -1,10 +1,11 @@
 # The node's defaults. Copy this file, change it, and launch with params_file:=PATH.
 /**:
   ros__parameters:
-    # These three also change at run time, with `ros2 param set`.
+    # These four also change at run time, with `ros2 param set`.
     confidence_threshold: 0.85 # Higher: fewer pixels, and fewer wrong ones.
     min_depth: 0.0             # Metres.
     max_depth: 1000.0
+    max_misalignment: 2.0      # Pixels. A rig further out of line gives no depth.
 
     calibration: ""            # A file, or "left.yaml,right.yaml". Empty: use camera_info.
     model: ""                  # From `thermal-stereo export`. Empty: the bundled EmberNet.
@@ -15,6 +16,11 @@
     # The nearest depth in reach is focal length x baseline / (min_disparity + disparity_range).
     min_disparity: 0           # 0: infinity on a calibrated rig, else the model's own start.
     disparity_range: 0         # 0: the model's own, 128 for EmberNet.
+
+    binning: 1                 # What the driver does to frames, where no camera_info says so.
+    telemetry_rows_top: 0
+    telemetry_rows_bottom: 0   # 2 for a Boson that sends 640x514 with its telemetry as a footer.
+    drop_frozen: true          # false for a simulator without noise.
 
     max_skew: 0.006            # Seconds between the stamps of a pair. Raise for unsynchronised cameras.
     right_stamp_offset: 0.0    # Seconds by which the right stamps are known to be late.

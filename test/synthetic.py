@@ -23,6 +23,11 @@ def wall_pair(disparity, size=SIZE, seed=0):
     return tuple(counts[:, x : x + width].copy() for x in (300, 300 + disparity))
 
 
+def binned(image):
+    """Average each 2x2 pixels."""
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
 def parallel_rig(size=SIZE):
     camera = Camera(size, pinhole_matrix(FOCAL, FOCAL, size[0] / 2, size[1] / 2))
     pose = np.eye(4)

@@ -176,7 +176,7 @@ def with_600_kelvin(image):
     ],
     ids=["gain", "hot on the left", "hot on the right", "dead pixels", "gain control"],
 )
-def test_a_fault_in_one_view_leaves_the_rest_alone(estimator, fault, request):
+def test_case_13_a_fault_in_one_view_leaves_the_rest_alone(estimator, fault, request):
     clean, faulty = [], []
     for left, right, truth in map(street, SEEDS[:2]):
         elsewhere = truth.copy()
@@ -192,7 +192,7 @@ def photograph(kelvin, seed):
     return Sensor(seed=seed).capture(np.float32(kelvin), np.random.default_rng(seed))
 
 
-def test_nothing_to_match_gives_no_depth(estimator):
+def test_case_14_nothing_to_match_gives_no_depth(estimator):
     flat = np.full(SIZE[::-1], 288.0)
     sky = flat + np.linspace(-30, -5, SIZE[1])[:, None]
     (left, right, _), other = street(SEEDS[0]), street(SEEDS[1])[1]
@@ -222,14 +222,63 @@ def test_a_black_border_is_unknown(estimator):
     assert valid[300:440, 100:520].mean() > 0.9
 
 
-def test_a_rig_knocked_out_of_line_and_half_the_scale(bundled, estimator):
-    knocked = [(left, np.roll(right, 3, 0), truth) for left, right, truth in map(street, SEEDS)]
-    assert score("3 px out of line", estimator, knocked)["valid_bad3"] < 4
+def knocked(image, rows, roll=0.0):
+    """Move an image down, and by `roll` rows more at its right edge and fewer at its left."""
+    height, width = image.shape[:2]
+    move = np.float32([[1, 0, 0], [2 * roll / width, 1, rows - roll]])
+    return cv2.warpAffine(image, move, (width, height), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+
+
+@pytest.mark.parametrize("rows", [0, 0.6, -1.5, 3, -5, 10, 18])
+def test_case_15_misalignment_is_measured_and_named_and_past_2_px_gives_no_depth(estimator, rows):
+    for left, right, _ in map(street, SEEDS):
+        result = estimator(left, knocked(right, rows))
+        assert result.misalignment == pytest.approx(rows, abs=0.2 + 0.15 * abs(rows))
+        assert ("out of vertical alignment" in result.warning) == (abs(rows) > 1)
+        assert result.valid.any() == result.confidence.any() == (abs(rows) < 2)
+
+
+def test_case_15_a_rolled_camera_is_noticed(estimator):
+    for left, right, _ in map(street, SEEDS):
+        assert not estimator(left, knocked(right, 0, roll=6)).valid.any()
+
+
+def test_case_15_swapped_cameras_give_no_depth(estimator):
+    for left, right, _ in map(street, SEEDS):
+        result = estimator(right, left)
+        assert result.valid.mean() <= 0.002
+        assert "swapped" in result.warning
+
+
+@pytest.mark.parametrize("name", ["middlebury_degraded", "thermal_ms2", "thermal_cats"])
+def test_case_15_on_real_pairs(data, bundled, estimator, name):
+    signed = DepthEstimator(model=bundled, min_disparity=-40)
+    match = signed if name == "thermal_cats" else estimator
+    for left, right, _ in real_pairs(data / name):
+        own, result = match(left, right).misalignment, match(left, knocked(right, 3))
+        print(f"\n{name}: {own:.2f} px, and moved by 3, {result.misalignment:.2f} px")
+        assert result.misalignment - own == pytest.approx(3, abs=0.5)
+        assert not result.valid.any()
+        assert match is signed or estimator(right, left).valid.mean() <= 0.002
+
+
+def test_one_small_object_in_fog_is_not_taken_for_a_fault(estimator):
+    left, right = (photograph(np.full(SIZE[::-1], 288.0), seed).astype("f4") for seed in (0, 1))
+    figure = (wall_pair(0, (50, 120))[0] - 3200.0) / 5
+    left[250:370, 300:350] += figure
+    right[250:370, 280:330] += figure
+    result = estimator(left, right)
+    assert result.valid[260:360, 310:340].mean() > 0.9
+    assert np.median(result.disparity[result.valid]) == pytest.approx(20, abs=0.5)
+    assert not result.warning
+
+
+def test_half_the_scale(bundled):
     half = DepthEstimator(model=bundled, scale=0.5)
     assert score("scale 0.5", half, map(street, SEEDS))["valid_bad3"] < 1
 
 
-def test_unrelated_real_pairs_give_no_depth(data, estimator):
+def test_case_14_unrelated_real_pairs_give_no_depth(data, estimator):
     sets = "middlebury", "middlebury_degraded", "thermal_cats", "thermal_ms2"
     images = [cv2.resize(left, SIZE) for name in sets for left, _, _ in real_pairs(data / name)]
     shares = [estimator(a, b).valid.mean() for a, b in zip(images, images[2:], strict=False)]
@@ -238,8 +287,10 @@ def test_unrelated_real_pairs_give_no_depth(data, estimator):
 
 
 @pytest.mark.parametrize("disparity", [140, 190, 260])
-def test_an_object_nearer_than_the_range_is_unknown(estimator, disparity):
+def test_case_16_an_object_nearer_than_the_range_is_unknown(estimator, disparity):
     left, right, _ = (image.copy() for image in street(SEEDS[0]))
     board = wall_pair(0, (200, 180))[0] / 4 + 2900
     left[200:380, 380:580], right[200:380, 380 - disparity : 580 - disparity] = board, board
-    assert estimator(left, right).valid[200:380, 380:580].mean() <= 0.01
+    valid = estimator(left, right).valid
+    assert valid[200:380, 380:580].mean() <= 0.01
+    assert valid[400:, 150:].mean() > 0.8

@@ -7,6 +7,7 @@ from synthetic import (
     BASELINE,
     CENTRE,
     FOCAL,
+    binned,
     camera_info_fields,
     distance_to_solids,
     parallel_rig,
@@ -18,7 +19,8 @@ import pytest
 import torch
 import yaml
 
-from thermal_stereo_depth import DepthEstimator, Limits, StereoRig, ThermalStereoError
+from thermal_stereo_depth import DepthEstimator, Limits, Readout, StereoRig, ThermalStereoError
+from thermal_stereo_depth.bags.messages import MESSAGES
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
@@ -48,7 +50,7 @@ def test_a_wall_at_five_metres(estimator):
     assert not result.valid[:, :19].any(), "the right camera does not see these columns"
 
 
-def test_a_difference_in_cx_does_not_offset_depth(bundled, tmp_path):
+def test_case_07_a_difference_in_cx_does_not_offset_depth(bundled, tmp_path):
     (tmp_path / "l.yaml").write_text(yaml.safe_dump(camera_info_fields()))
     (tmp_path / "r.yaml").write_text(yaml.safe_dump(camera_info_fields(cx=164.0, tx=-100.0)))
     rig = StereoRig.load(tmp_path / "l.yaml", tmp_path / "r.yaml")
@@ -81,13 +83,13 @@ def test_points_of_a_distorted_toed_in_rig_lie_on_the_solids(bundled):
     ],
     ids=["8-bit", "grey rgb", "big-endian", "strided", "centikelvin", "kelvin", "tiny and signed"],
 )
-def test_units_and_layout_do_not_matter(estimator, encode):
+def test_case_09_units_and_layout_do_not_matter(estimator, encode):
     pair = wall_pair(20)
     difference = estimator(*map(encode, pair)).disparity - estimator(*pair).disparity
     assert np.abs(difference[CENTRE]).mean() < 0.05
 
 
-def test_gain_and_offset_between_cameras_do_not_matter(estimator):
+def test_case_13_gain_and_offset_between_cameras_do_not_matter(estimator):
     left, right = wall_pair(20)
     difference = estimator(left, 0.8 * right + 150).disparity - estimator(left, right).disparity
     assert np.abs(difference[CENTRE]).mean() < 0.05
@@ -104,9 +106,60 @@ def test_gain_and_offset_between_cameras_do_not_matter(estimator):
         (np.random.default_rng(0).integers(255, size=(240, 320, 3)), "false-colour"),
     ],
 )
-def test_bad_images_are_refused(estimator, right, reason):
+def test_case_10_case_11_bad_images_are_refused(estimator, right, reason):
     with pytest.raises(ThermalStereoError, match=reason):
         estimator(wall_pair(20)[0], right)
+
+
+def on_the_solids(drive, result):
+    """The median distance of the near points from a true surface, in metres."""
+    points, pose = result.points(2).reshape(-1, 3), drive.world_from_left(0)
+    points = points[points[:, 2] < 12]
+    world = points @ drive.rig.rectification.left_transform @ pose[:3, :3].T + pose[:3, 3]
+    assert len(points) > 1000
+    return np.median(distance_to_solids(world, drive.scene.solids))
+
+
+def test_case_08_binned_frames_with_telemetry_rows(drive, bundled):
+    frames = [np.pad(binned(v), [(1, 2), (0, 0)], constant_values=65535) for v in drive.images(0)]
+    with pytest.raises(ThermalStereoError, match=r"160x131.*320x256.*binning, telemetry_rows_top"):
+        DepthEstimator(drive.rig, bundled)(*frames)
+    rig = drive.rig.read_out(Readout(binning=2, telemetry_rows_top=1, telemetry_rows_bottom=2))
+    estimator = DepthEstimator(rig, bundled)
+    estimator.warm_up()
+    result = estimator(*frames)
+    assert result.depth.shape == (128, 160)
+    assert result.image.max() < 20_000
+    assert on_the_solids(drive, result) < 0.03
+    with pytest.raises(ThermalStereoError, match=r"160x128.*160x131, counting 3 telemetry rows"):
+        estimator(*map(binned, drive.images(0)))
+
+
+def test_case_08_a_camera_info_with_binning_and_a_region(drive, bundled):
+    infos, frames = [], []
+    for info, view, x in zip(
+        MESSAGES.camera_infos(drive.rig, None, None), drive.images(0), [16, 10], strict=True
+    ):
+        region = replace(info.roi, x_offset=x, y_offset=32, width=288, height=224)
+        infos.append(replace(info, binning_x=2, binning_y=2, roi=region))
+        frames.append(binned(view[32:, x : x + 288]))
+    result = DepthEstimator(StereoRig.from_camera_info(*infos), bundled)(*frames)
+    assert on_the_solids(drive, result) < 0.03
+    with pytest.raises(ThermalStereoError, match="does not fit in 320x256"):
+        StereoRig.from_camera_info(infos[0], replace(infos[1], roi=replace(region, x_offset=99)))
+
+
+def test_case_15_raw_frames_of_swapped_cameras(drive, bundled):
+    result = DepthEstimator(drive.rig, bundled)(*drive.images(0)[::-1])
+    assert np.isnan(result.depth).all()
+    assert "swapped" in result.warning
+
+
+def test_the_depth_range(bundled):
+    assert DepthEstimator(parallel_rig(), bundled).depth_range == pytest.approx((100 / 128, 1000))
+    limited = DepthEstimator(parallel_rig(), bundled, limits=Limits(min_depth=2, max_depth=30))
+    assert limited.depth_range == pytest.approx((2, 30))
+    assert DepthEstimator(model=bundled).depth_range is None
 
 
 def test_a_result_outlives_later_calls_and_changes_to_its_input(estimator):

@@ -7,16 +7,18 @@ from thermal_stereo_depth.errors import ThermalStereoError
 
 if TYPE_CHECKING:
     from thermal_stereo_depth.estimator import DepthEstimator
+    from thermal_stereo_depth.geometry.readout import Readout
     from thermal_stereo_depth.geometry.rig import StereoRig
     from thermal_stereo_depth.result import DepthResult, Limits
 
-__all__ = ["DepthEstimator", "DepthResult", "Limits", "StereoRig", "ThermalStereoError"]
+__all__ = ["DepthEstimator", "DepthResult", "Limits", "Readout", "StereoRig", "ThermalStereoError"]
 
 # Imported on first use, since PyTorch takes a second and `--help` has no need of it.
 _HOMES = {
     "DepthEstimator": "estimator",
     "DepthResult": "result",
     "Limits": "result",
+    "Readout": "geometry.readout",
     "StereoRig": "geometry.rig",
 }
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.misalignment import matched_columns, misalignment
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.geometry.warp import PairWarp
@@ -19,6 +20,7 @@ from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.networks.scaled import ScaledMatcher
 from thermal_stereo_depth.result import DepthResult, Limits
+from thermal_stereo_depth.rig_faults import judged
 from thermal_stereo_depth.runtimes.choice import choose_runtime
 from thermal_stereo_depth.runtimes.interface import Budget, Program
 
@@ -31,14 +33,16 @@ class Pipeline(nn.Module):
         self.warp, self.matcher = warp, matcher
         self.start, self.disparity_at_one_metre = float(start), metre
 
-    def forward(self, pair: Tensor, bounds: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Return the rectified left image, disparity, confidence, and depth or else NaN."""
+    def forward(
+        self, pair: Tensor, bounds: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """Return the left image, disparity, confidence, depth or NaN, and columns to compare."""
         pair = self.warp(pair)
         disparity, confidence = self.matcher(pair)
         # Other programs' rectification leaves borders of zeros, which show nothing.
         confidence = torch.where(pair[0, 0] == 0, 0.0, confidence)
         disparity, depth = self.measure(disparity, confidence, bounds)
-        return pair[0, 0], disparity, confidence, depth
+        return pair[0, 0], disparity, confidence, depth, matched_columns(pair, disparity)
 
     def measure(
         self, disparity: Tensor, confidence: Tensor, bounds: Tensor
@@ -85,19 +89,19 @@ class DepthEstimator:
 
     def __call__(self, left: Array, right: Array) -> DepthResult:
         """Estimate from two images as the cameras gave them."""
-        pair = grey_pair(left, right)
-        with self._compiling:
-            program = self._program(pair.shape[2], pair.shape[1])
-        image, disparity, confidence, depth = program(pair[:, None], self.bounds())
-        valid = ~np.isnan(depth)
-        return DepthResult(
-            image, disparity, confidence, valid, depth if self._metre else None, self.rig
-        )
+        pair = self._rectifier.pictures(grey_pair(left, right))
+        return judged(self._estimate(pair), self.limits, lambda: self._estimate(pair[::-1]))
+
+    @property
+    def depth_range(self) -> tuple[float, float] | None:
+        """The nearest and the farthest metres that can be valid; None without a metric scale."""
+        _, least, most = self.bounds().tolist()
+        return (self._metre / most, self._metre / least) if self._metre else None
 
     def warm_up(self) -> None:
         """Do now the compiling that would otherwise delay the rig's first pair."""
         if self.rig is not None:
-            blank = np.zeros(self.rig.left.size[::-1], np.uint8)
+            blank = np.zeros(self.rig.frame_size[::-1], np.uint8)
             for _ in range(self.runtime.warm_up_calls):
                 self(blank, blank)
 
@@ -116,6 +120,16 @@ class DepthEstimator:
             least = max(least, self._metre / limits.max_depth)
             most = min(most, self._metre / limits.min_depth) if limits.min_depth else most
         return np.array([limits.confidence_threshold, least, most], np.float32)
+
+    def _estimate(self, pair: Array) -> DepthResult:
+        with self._compiling:
+            program = self._program(pair.shape[2], pair.shape[1])
+        *maps, depth, columns = program(np.ascontiguousarray(pair[:, None]), self.bounds())
+        image, disparity, confidence = maps
+        valid, metres = ~np.isnan(depth), depth if self._metre else None
+        return DepthResult(
+            image, disparity, confidence, valid, metres, self.rig, misalignment(columns)
+        )
 
     def _compile(self, width: int, height: int) -> Program:
         return self.runtime.compile(self.pipeline((width, height)), [(2, 1, height, width), (3,)])

@@ -23,6 +23,12 @@ class Limits(Setting):
     max_depth: float = Field(
         default=1000.0, ge=0.01, le=1e6, description="Farther pixels are invalid, in metres."
     )
+    max_misalignment: float = Field(
+        default=2.0,
+        ge=0.5,
+        le=100.0,
+        description="A pair whose rows lie more pixels apart is invalid as a whole.",
+    )
 
     @model_validator(mode="after")
     def _check_order(self) -> "Limits":
@@ -43,6 +49,8 @@ class DepthResult:
     valid: Array
     depth: Array | None  # float32 metres, NaN where not valid; None without a metric scale.
     rig: StereoRig | None
+    misalignment: float  # Pixels by which right rows lie below left ones; NaN if unclear.
+    warning: str = ""  # What seems wrong with the rig, and the remedy.
 
     @property
     def has_depth(self) -> bool:

@@ -61,7 +61,7 @@ def test_the_rig_the_images_and_the_scans_come_back(drive, records, read, form):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_each_drivers_scan_gives_the_same_labels(drive, records, read, layout):
+def test_case_17_each_drivers_scan_gives_the_same_labels(drive, records, read, layout):
     scan = drive.scan(0)
     sent = np.nan_to_num(scan) if layout == "ouster" else scan  # It has zero for no return.
     recording, [moment] = read(
@@ -129,7 +129,7 @@ def test_copies_and_the_nodes_own_outputs_are_passed_over(records, read):
         ),
     ],
 )
-def test_refusals_name_the_cause_and_the_remedy(records, read, change, reason):
+def test_case_02_refusals_name_the_cause_and_the_remedy(records, read, change, reason):
     with pytest.raises(ThermalStereoError, match=reason):
         read(change(records[:16]))
 
@@ -142,7 +142,9 @@ def test_a_rig_file_stands_in_for_camera_info_and_tf(drive, records, read, tmp_p
 
 
 @pytest.mark.parametrize(("late", "delivered_late"), [(0.003, 0), (0.04, 0), (0.09, 0.09)])
-def test_late_right_stamps_pair_by_default_or_by_an_offset(records, read, late, delivered_late):
+def test_case_01_late_right_stamps_pair_by_default_or_by_an_offset(
+    records, read, late, delivered_late
+):
     records = [
         replace(r, time=r.time + round(1e9 * delivered_late)) if r.topic == RIGHT else r
         for r in restamped(records, RIGHT, late)
@@ -151,7 +153,7 @@ def test_late_right_stamps_pair_by_default_or_by_an_offset(records, read, late, 
     assert len(moments) == 6
 
 
-def test_a_lidar_that_counts_from_power_on(records, read):
+def test_case_18_a_lidar_that_counts_from_power_on(records, read):
     records = restamped(records, LIDAR, 3484 - 1.7e9)
     with pytest.raises(ThermalStereoError, match=r"LiDAR's clock is 1699996516\.\d+ s behind") as e:
         read(records)
@@ -160,7 +162,7 @@ def test_a_lidar_that_counts_from_power_on(records, read):
     assert [abs(m.scan.stamp - m.left.stamp) < 1000 for m in moments] == 6 * [True]
 
 
-def test_what_is_left_out_is_counted_by_cause(drive, records, read):
+def test_case_03_what_is_left_out_is_counted_by_cause(drive, records, read):
     def place(topic, frame):
         return [index for index, record in enumerate(records) if record.topic == topic][frame]
 
@@ -179,7 +181,7 @@ def test_what_is_left_out_is_counted_by_cause(drive, records, read):
     assert +recording.tally.counts == causes
 
 
-def test_stamps_that_start_over_do_not_stop_the_pairs(records, read):
+def test_case_05_stamps_that_start_over_do_not_stop_the_pairs(records, read):
     again = [replace(record, time=record.time + 10**9) for record in records]
     moments = read([*records[:-2], *again])[1]
     assert len(moments) == 11

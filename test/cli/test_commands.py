@@ -45,6 +45,23 @@ def test_depth_on_folders(run, recording):
         assert cv2.imread(f"out/preview/{name}.jpg").shape == (240, 640, 3)
 
 
+def test_depth_writes_only_what_is_asked_for_and_names_swapped_folders(run, recording):
+    printed = run("depth right left --calibration left.yaml right.yaml --output out --only depth")
+    assert re.search("In 2 of 2 pairs: .*swapped", printed)
+    assert [path.name for path in (recording / "out").iterdir()] == ["depth"]
+    assert np.isfinite(np.load("out/depth/near.npy")).mean() <= 0.002
+    assert "give a --calibration" in run("depth left right --output more --only points")
+
+
+def test_case_08_depth_on_frames_with_telemetry_rows(run, recording):
+    for side, view in zip("lr", wall_pair(20), strict=True):
+        cv2.imwrite(f"{side}.png", np.pad(view, [(0, 2), (0, 0)]))
+    line = "depth l.png r.png --calibration left.yaml right.yaml --output out"
+    assert re.search("320x242.*320x240", run(line))
+    run(f"{line} --telemetry-rows-bottom 2")
+    assert np.nanmedian(np.load("out/depth/l.npy")) == pytest.approx(5, rel=0.01)
+
+
 def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
     assert "no depth" in run("depth left/near.png right/near.png --output out")
     assert np.nanmedian(np.load("out/disparity/near.npy")) == pytest.approx(40, abs=0.3)

@@ -57,7 +57,7 @@ def written(folder):
     return metrics, rows, Path(folder, "report.html").read_text()
 
 
-def test_one_command_scores_a_bag_as_the_exact_depth_does(drive, records, estimator, run):
+def test_case_22_one_command_scores_a_bag_as_the_exact_depth_does(drive, records, estimator, run):
     write_bag(Path("<b>x"), renamed(restamped(records, RIGHT, 0.003), {LIDAR: "/<b>=1+1</b>"}))
     assert "Wrote out/report.html" in run(
         "evaluate <b>x --output out --write-bag --fail-above epe=3"
@@ -174,9 +174,9 @@ def test_the_real_kitti_pair_scores_in_a_bag_as_from_files(data, bundled, tmp_pa
     assert from_bag["bad3"] < 20
 
 
-def test_without_lidar_there_is_coverage_and_alignment_and_no_score(records, run):
+def test_case_15_without_lidar_there_is_coverage_and_alignment_and_no_score(records, run):
     def lower(image):
-        moved = cv2.warpAffine(counts(image), np.float32([[1, 0, 0], [0, 1, 2]]), (320, 256))
+        moved = cv2.warpAffine(counts(image), np.float32([[1, 0, 0], [0, 1, 1.5]]), (320, 256))
         return MESSAGES.image(moved, image.header)
 
     write_bag(Path("knocked"), edited(without(records, LIDAR), RIGHT, lower))
@@ -184,10 +184,10 @@ def test_without_lidar_there_is_coverage_and_alignment_and_no_score(records, run
     metrics, rows, page = written("out")
     assert (metrics["frames"], metrics["model"]["epe"], metrics["sgbm"]) == (0, None, None)
     assert metrics["recording"]["pairs"] == len(rows) == 6
-    assert metrics["recording"]["vertical_px"] == pytest.approx(2, abs=0.3)
+    assert metrics["recording"]["vertical_px"] == pytest.approx(1.5, abs=0.3)
     assert 0 < metrics["recording"]["image_coverage"] < 100
     assert metrics["timing"]["model_ms"] > 0
-    assert "px out of line" in page
+    assert "px out of vertical alignment, which" in page
     assert page.count("data:image/jpeg") >= 2
 
 

@@ -108,11 +108,11 @@ def test_pixels_without_a_source_are_marked_and_so_are_ghosts():
 def test_a_rectified_rig_is_passed_through():
     left, right = wall_pair(10)
     outputs = PairRectifier(parallel_rig())(left, right)
-    assert outputs[0] is left
-    assert outputs[1] is right
+    assert np.array_equal(outputs, (left, right))
+    assert np.shares_memory(outputs[0], left)
 
 
-def test_another_image_size_is_refused_with_both_sizes():
+def test_case_08_another_image_size_is_refused_with_both_sizes():
     with pytest.raises(ThermalStereoError, match=r"320x242.*320x240"):
         PairRectifier(parallel_rig())(*wall_pair(10, (320, 242)))
 

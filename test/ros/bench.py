@@ -122,6 +122,7 @@ class Bench:
         self._executor.add_node(self.node)
         self.received, self.cameras, self.clock = defaultdict(list), [], 100.0
         self._statuses = []
+        self._noise = {side: itertools.cycle(range(16)) for side in SIDES}
         self.watch = self.node.create_subscription(
             DiagnosticArray, "/diagnostics", self._on_diagnostics, 10
         )
@@ -188,13 +189,19 @@ class Bench:
             self.spin(0.3)  # The node's side of the match may come a moment after this one.
             publisher.publish(info)
 
-    def send(self, messages, stamp=None, right_late=0.0):
-        """Publish a pair, of which either side may be None, and return its stamp."""
+    def send(self, messages, stamp=None, right_late=0.0, frozen=()):
+        """Publish a pair, of which either side may be None, and return its stamp.
+
+        One pixel flickers, as a stand-in for sensor noise, except on the `frozen` sides.
+        """
         self.clock = round(self.clock + 0.1 if stamp is None else stamp, 6)
         for side, camera, message, late in zip(
             SIDES, self.cameras, messages, (0, right_late), strict=True
         ):
             if message is not None:
+                if isinstance(message, Image) and side not in frozen:
+                    middle = message.height // 2 * message.step + message.is_bigendian
+                    message.data[middle] = message.data[middle] & 0xF0 | next(self._noise[side])
                 moment = Time(nanoseconds=round((self.clock + late) * 1e9))
                 message.header = Header(stamp=moment.to_msg(), frame_id=f"{side}_optical")
                 camera.publish(message)

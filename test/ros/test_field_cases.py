@@ -13,7 +13,7 @@ from bench import (
     wall_disparity,
     wall_infos,
 )
-from synthetic import CENTRE, wall_pair
+from synthetic import CENTRE, binned, wall_pair
 
 import cv2
 import numpy as np
@@ -43,11 +43,11 @@ def bench(running):
     return running
 
 
-def test_right_stamps_3_ms_late_pair_by_default(bench):
+def test_case_01_right_stamps_3_ms_late_pair_by_default(bench):
     assert wall_disparity(bench.exchange(wall(20), right_late=0.003)["disparity"]) == 20
 
 
-def test_a_known_lag_pairs_through_the_offset(tmp_path):
+def test_case_01_a_known_lag_pairs_through_the_offset(tmp_path):
     with Bench(tmp_path, {"right_stamp_offset": 0.04}) as bench:
         bench.listen("disparity")
         bench.plug_in()
@@ -56,7 +56,7 @@ def test_a_known_lag_pairs_through_the_offset(tmp_path):
 
 
 @pytest.mark.parametrize("lag", [0.04, 0.1, 0.2])
-def test_an_unknown_lag_is_reported_and_never_bridged_by_a_neighbour(bench, lag):
+def test_case_02_an_unknown_lag_is_reported_and_never_bridged_by_a_neighbour(bench, lag):
     pair, jitter = wall(20), np.random.default_rng(0)
 
     def play():
@@ -84,7 +84,7 @@ def test_one_frame_held_up_in_transport_still_pairs(bench):
     assert wall_disparity(bench.wait_for(lambda: bench.received["disparity"])[0]) == 20
 
 
-def test_a_silent_camera_is_named(bench):
+def test_case_02_a_silent_camera_is_named(bench):
     left = wall(20)[0]
     status = bench.status(
         f"and 0 on {bench.namespace}/right/image_raw", lambda: bench.send([left, None])
@@ -92,7 +92,7 @@ def test_a_silent_camera_is_named(bench):
     assert status.level == ERROR
 
 
-def test_a_misspelt_topic_lists_the_topics_that_exist(tmp_path):
+def test_case_02_a_misspelt_topic_lists_the_topics_that_exist(tmp_path):
     with Bench(tmp_path, left="/lfet/image_raw") as bench:
         bench.node.create_publisher(Image, "/left/image_raw", 1)
         status = bench.status("Image topics that exist: /left/image_raw")
@@ -102,7 +102,7 @@ def test_a_misspelt_topic_lists_the_topics_that_exist(tmp_path):
 
 
 @pytest.mark.parametrize("rate", [30, 60])
-def test_an_orphan_is_dropped_and_counted(bench, rate):
+def test_case_03_an_orphan_is_dropped_and_counted(bench, rate):
     before, sent = bench.count("dropped_unpaired"), {}
     for index in range(9):  # Each moment has its own wall, so a mixed pair could not match.
         left, right = (image(view) for view in wall_pair(10 + index, seed=index))
@@ -116,7 +116,7 @@ def test_an_orphan_is_dropped_and_counted(bench, rate):
     assert 18 in served.values()
 
 
-def test_drivers_may_restart_with_either_reliability(bench):
+def test_case_04_drivers_may_restart_with_either_reliability(bench):
     for disparity, qos in [(11, qos_profile_sensor_data), (12, 20), (13, 20)]:
         bench.plug_in(qos)
         assert wall_disparity(bench.exchange(wall(disparity))["disparity"]) == disparity
@@ -133,7 +133,7 @@ def test_drivers_may_restart_with_either_reliability(bench):
         )
 
 
-def test_loss_from_a_best_effort_driver_names_the_profile(bench):
+def test_case_04_loss_from_a_best_effort_driver_names_the_profile(bench):
     bench.plug_in(qos_profile_sensor_data)
     pair, gaps = wall(20), np.random.default_rng(0)
     status = bench.status(
@@ -143,7 +143,7 @@ def test_loss_from_a_best_effort_driver_names_the_profile(bench):
     assert re.search(r"FASTRTPS_DEFAULT_PROFILES_FILE=\S+/config/fastdds_shm.xml", status.message)
 
 
-def test_depth_resumes_with_the_first_pair_after_time_jumps_back(bench):
+def test_case_05_depth_resumes_with_the_first_pair_after_time_jumps_back(bench):
     left, right = wall(20)
     for _ in range(40):
         bench.send([left, right], right_late=0.05)
@@ -164,7 +164,7 @@ def test_depth_resumes_with_the_first_pair_after_time_jumps_back(bench):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_camera_info_is_refused(bench, right, reason):
+def test_case_06_a_bad_camera_info_is_refused(bench, right, reason):
     bench.describe([camera_info(), right])
     assert bench.status(reason).level == ERROR
     bench.send(wall(20))
@@ -172,14 +172,14 @@ def test_a_bad_camera_info_is_refused(bench, right, reason):
     assert not bench.received["disparity"]
 
 
-def test_an_empty_camera_info_is_refused_where_there_is_no_better(bench):
+def test_case_06_an_empty_camera_info_is_refused_where_there_is_no_better(bench):
     bench.describe([camera_info(), camera_info()])
     bench.status("baseline is zero")
     bench.describe([CameraInfo(), CameraInfo()])
     assert bench.status("camera_info is empty").level == ERROR
 
 
-def test_a_difference_in_cx_still_gives_five_metres(tmp_path):
+def test_case_07_a_difference_in_cx_still_gives_five_metres(tmp_path):
     with Bench(tmp_path) as bench:
         bench.listen("disparity", "depth/image", "points2")
         bench.plug_in()
@@ -213,14 +213,14 @@ ENCODERS = {
 }
 
 
-def test_every_encoding_gives_the_same_disparity(bench):
+def test_case_09_every_encoding_gives_the_same_disparity(bench):
     reference = pixels(bench.exchange(wall(20))["disparity"].image)
     for name, encode in ENCODERS.items():
         found = pixels(bench.exchange([encode(view) for view in wall_pair(20)])["disparity"].image)
         assert np.abs(found - reference)[CENTRE].mean() < 0.05, name
 
 
-def test_compressed_topics_bring_their_own_camera_info(tmp_path):
+def test_case_09_compressed_topics_bring_their_own_camera_info(tmp_path):
     topic = "cam/{}/image/compressed"
     with Bench(tmp_path, left=topic.format("left"), right=topic.format("right")) as bench:
         bench.listen("disparity", "left/image_rect")
@@ -254,11 +254,12 @@ def test_inputs_may_share_a_namespace_or_take_an_outputs_name(tmp_path):
     assert "do nothing: max_dept" in bench.log
 
 
-def test_broken_frames_are_dropped_with_a_reason_and_the_node_goes_on(bench):
+def test_case_10_case_11_broken_frames_are_dropped_with_a_reason_and_the_node_goes_on(bench):
     left, short = wall(20)
     short.data = short.data[:-1]
     broken = {
         "153599 bytes": short,
+        "false-colour": image(cv2.applyColorMap(eight_bits(wall_pair(20)[1]), 2), "bgr8"),
         "NaN": image(np.full((240, 320), np.nan, "f4"), "32FC1"),
         "320x240 and the right one is 160x120": image(wall_pair(20, (160, 120))[1]),
     }
@@ -271,7 +272,89 @@ def test_broken_frames_are_dropped_with_a_reason_and_the_node_goes_on(bench):
     assert wall_disparity(bench.exchange(wall(21))["disparity"]) == 21
 
 
-def test_a_slow_network_serves_the_newest_pair_and_counts_the_rest(model_files, tmp_path):
+def test_case_08_binning_from_camera_info_and_telemetry_rows_from_a_parameter(tmp_path):
+    frames = [np.pad(binned(view), [(0, 2), (0, 0)]) for view in wall_pair(20)]
+    pair, infos = [image(frame) for frame in frames], wall_infos()
+    with Bench(tmp_path, {"telemetry_rows_bottom": 2}) as bench:
+        bench.listen("depth/image", "depth/camera_info")
+        bench.plug_in()
+        bench.describe(infos)
+        bench.status("160x122 and the calibration is for 320x242", lambda: bench.send(pair))
+        for info in infos:
+            info.binning_x = info.binning_y = 2
+        bench.describe(infos)
+        answers = bench.exchange(pair)
+    assert np.nanmedian(pixels(answers["depth/image"])) == pytest.approx(5, abs=0.1)
+    assert (answers["depth/camera_info"].height, answers["depth/camera_info"].k[0]) == (120, 200)
+
+
+def test_the_log_starts_with_the_rig_its_reach_the_model_and_the_runtime(bench):
+    assert re.search(
+        r"embernet on OpenVINO.*Model: bundled.*320x240, focal length 400.0 px, "
+        r"baseline 0.2500 m. Depth from 0.78 m to 1000 m",
+        bench.log,
+    )
+
+
+@pytest.mark.parametrize("frozen", [["left"], ["right"], ["left", "right"]], ids=" and ".join)
+def test_case_12_a_frozen_camera_gives_no_stale_depth(bench, frozen):
+    pair, before = wall(20), bench.count("dropped_frozen")
+    last_fresh = bench.send(pair)
+    for _ in range(30):
+        bench.send(pair, bench.clock + 1 / 30, frozen=frozen)
+        bench.spin(1 / 30)
+    topics = " and ".join(f"{bench.namespace}/{side}/image_raw" for side in frozen)
+    assert bench.status(f"the picture on {topics} is frozen").level in (WARN, ERROR)
+    assert bench.count("dropped_frozen") - before == 30
+    thawed = bench.send(wall(25))
+    bench.wait_for(lambda: len(bench.received["disparity"]) > 1)
+    served = [(seconds(m.header), wall_disparity(m)) for m in bench.received["disparity"]]
+    assert served == [(last_fresh, 20), (thawed, 25)]
+
+
+def coverage(message):
+    return (pixels(message.image) >= 0).mean()
+
+
+def test_case_13_case_14_case_16_hard_scenes_give_the_truth_or_nothing(bench):
+    def answer(left, right):
+        return bench.exchange([image(left), image(right.astype("u2"))])["disparity"]
+
+    left, right = wall_pair(20)
+    hot = 0.8 * right + 150
+    hot[:12, :12] = 16_000
+    assert np.abs(pixels(answer(left, hot).image)[CENTRE] - 20).mean() < 0.3
+    assert coverage(answer(left, wall_pair(20, seed=1)[1])) <= 0.01
+    assert coverage(answer(*wall_pair(170))) <= 0.01
+
+
+@pytest.mark.parametrize(
+    ("change", "cause", "level"),
+    [
+        (lambda left, right: (right, left), "swapped", ERROR),
+        (
+            lambda left, right: (left, np.roll(right, 3, 0)),
+            "px out of vertical alignment, past",
+            ERROR,
+        ),
+        (
+            lambda left, right: (left, (np.roll(right, 1, 0) + np.roll(right, 2, 0)) // 2),
+            "1.5 px out of vertical alignment",
+            WARN,
+        ),
+    ],
+    ids=["swapped", "knocked", "drifted"],
+)
+def test_case_15_a_faulty_rig_is_named_in_the_diagnostics_and_the_log(bench, change, cause, level):
+    pair = [image(view) for view in change(*wall_pair(20))]
+    status = bench.status(cause, lambda: bench.send(pair))
+    assert status.level == level
+    found = coverage(bench.received["disparity"][-1])
+    assert found > 0.5 if level == WARN else found <= 0.002
+    bench.wait_for(lambda: cause in bench.log)
+
+
+def test_case_20_a_slow_network_serves_the_newest_pair_and_counts_the_rest(model_files, tmp_path):
     with Bench(
         tmp_path, {"disparity_range": 256}, model=model_files["psmnet"], device="cpu"
     ) as bench:

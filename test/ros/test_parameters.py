@@ -67,7 +67,8 @@ def test_every_parameter_is_described_and_every_number_has_a_range(bench):
         assert descriptor.description
         ranges = [*descriptor.floating_point_range, *descriptor.integer_range]
         assert (
-            field.annotation is str or ranges[0].from_value <= field.default <= ranges[0].to_value
+            field.annotation in (str, bool)
+            or ranges[0].from_value <= field.default <= ranges[0].to_value
         )
 
 

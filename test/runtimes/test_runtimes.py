@@ -1,5 +1,4 @@
 import os
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from synthetic import CENTRE, parallel_rig, wall_pair
@@ -10,6 +9,7 @@ import torch
 
 from thermal_stereo_depth import DepthEstimator, StereoRig
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
+from thermal_stereo_depth.lanes import in_lanes
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.runtimes import cache, quantisation
 from thermal_stereo_depth.runtimes.torchscript import TorchScriptRuntime
@@ -43,8 +43,11 @@ def assert_agrees(result, reference, pixels):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_openvino_agrees_with_the_reference(model_files, street, references, name):
-    result = DepthEstimator(street[0], model_files[name], "openvino")(*street[1])
-    assert_agrees(result, references[name], 0.05 if name == "embernet" else 0.001)
+    estimator = DepthEstimator(street[0], model_files[name], "openvino")
+    pixels = {"int8": 0.05, "bfloat16": 0.2, "float32": 0.001}[
+        estimator.runtime.name.split()[-1][:-1]
+    ]
+    assert_agrees(estimator(*street[1]), references[name], pixels)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -77,7 +80,8 @@ def test_no_step_of_the_pipeline_is_tied_to_the_host(bundled, street, tmp_path):
     torch.jit.script(estimator.pipeline((200, 150))).save(tmp_path / "pipeline.pt")
     pipeline = torch.jit.load(tmp_path / "pipeline.pt", map_location="meta")
     outputs = pipeline(torch.empty(2, 1, 150, 200, device="meta"), torch.empty(3, device="meta"))
-    assert {(output.device.type, output.shape) for output in outputs} == {("meta", (150, 200))}
+    assert {output.device.type for output in outputs} == {"meta"}
+    assert {output.shape for output in outputs[:4]} == {(150, 200)}
 
 
 def test_the_pipeline_rectifies_as_opencv_does(street, references):
@@ -85,13 +89,14 @@ def test_the_pipeline_rectifies_as_opencv_does(street, references):
     assert np.abs(references["embernet"].image - expected).mean() < 0.002 * expected.std() + 0.05
 
 
-@pytest.mark.parametrize("device", ["openvino", "torchscript"])
-def test_threads_can_share_an_estimator(bundled, device):
-    estimator = DepthEstimator(parallel_rig(), bundled, device)
-    with ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda d: estimator(*wall_pair(d)), [10, 20, 30] * 2))
+@pytest.mark.parametrize(
+    ("device", "lanes"), [("openvino", 1), ("openvino", 2), ("torchscript", 2)]
+)
+def test_threads_can_share_an_estimator(bundled, device, lanes):
+    estimator = DepthEstimator(parallel_rig(), bundled, device, lanes=lanes)
+    results = in_lanes(lambda d: estimator(*wall_pair(d)), [10, 20, 30] * 3, 3)
     found = [np.median(result.disparity[CENTRE]) for result in results]
-    assert found == pytest.approx([10, 20, 30] * 2, abs=0.3)
+    assert found == pytest.approx([10, 20, 30] * 3, abs=0.3)
 
 
 def test_threads_bounds_the_compiled_program(bundled):

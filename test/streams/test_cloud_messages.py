@@ -15,7 +15,7 @@ POINTS = np.ones((2, 5, 3), np.float32)
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @given(height=st.integers(1, 4), width=st.integers(1, 9), padding=st.integers(0, 9))
-def test_every_layout_gives_the_same_points(layout, height, width, padding):
+def test_case_17_every_layout_gives_the_same_points(layout, height, width, padding):
     points = np.random.default_rng(width).normal(0, 30, (height, width, 3)).astype(np.float32)
     points[0, 0] = np.nan
     found = points_of(driver_cloud(points, layout, padding))

@@ -13,6 +13,7 @@ MS = 1_000_000
 class Shot:
     def __init__(self, moment, stamp):
         self.moment, self.header = moment, MESSAGES.header(round(stamp * MS), "")
+        self.data = bytes([moment])
 
 
 def paired_moments(stamp, arrival, lost=()):

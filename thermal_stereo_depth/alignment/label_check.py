@@ -6,8 +6,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from thermal_stereo_depth.alignment.matches import peak_position
 from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.geometry.peaks import peak_position
 from thermal_stereo_depth.networks.normalisation import normalise_contrast
 
 _SAMPLES = 4000

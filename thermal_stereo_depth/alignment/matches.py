@@ -8,12 +8,12 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.peaks import peak_position as peak_position
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.networks.normalisation import normalise_contrast
 
 _RADIUS = 10  # Of a patch.
 _CORNERS = 400
-_DRIFT_CORNERS, _DRIFT_REACH, _LEAST_OFFSETS = 80, (12, 12), 8
 _LEAST_CORRELATION, _LEAST_LEAD = 0.8, 0.06
 
 
@@ -43,61 +43,34 @@ def pooled_matches(pairs: Iterable[tuple[Array, Array]]) -> Matches:
             named = " and ".join(f"{width}x{height}" for width, height in sorted(sizes))
             raise ThermalStereoError(f"the pairs differ in size, {named}: give those of one rig")
         reach = left.shape[1] // 3, left.shape[0] // 10
-        for corner in _corners(left, _CORNERS):
-            there = _find_patch(left, right, corner, corner, reach)
+        for corner in _corners(left):
+            there = _find_patch(left, right, corner, reach)
             if there is not None:
                 spot = np.rint(there).astype(int)
-                back = _find_patch(right, left, spot, spot, reach)
+                back = _find_patch(right, left, spot, reach)
                 if back is not None and np.abs(back - corner).max() < 1.5:
                     found.append([*corner, *there])
     table = np.array(found, np.float64).reshape(-1, 4)
     return Matches(table[:, :2], table[:, 2:], sizes.pop())
 
 
-def vertical_offset(left: Array, right: Array, disparity: Array) -> float:
-    """Return how far below the left rows the right ones lie in a rectified pair; NaN if unclear.
-
-    It is cheap, since `disparity` says roughly where to look.
-    """
-    left, right = _smoothed(left), _smoothed(right)
-    offsets = []
-    for corner in _corners(left, _DRIFT_CORNERS):
-        expected = corner - (round(float(disparity[corner[1], corner[0]])), 0)
-        there = _find_patch(left, right, corner, expected, _DRIFT_REACH)
-        if there is not None:
-            offsets.append(there[1] - corner[1])
-    return float(np.median(offsets)) if len(offsets) >= _LEAST_OFFSETS else float("nan")
-
-
-def peak_position(scores: Array) -> float:
-    """Return where a 1D curve peaks, between samples, from a parabola through the top three."""
-    best = int(scores.argmax())
-    if best in (0, len(scores) - 1):
-        return float(best)
-    before, at, after = scores[best - 1 : best + 2]
-    return best + float((after - before) / (2 * (2 * at - before - after)))
-
-
 def _smoothed(image: Array) -> Array:
     return cv2.GaussianBlur(normalise_contrast(image), (0, 0), 1.2)
 
 
-def _corners(image: Array, most: int) -> Array:
-    corners = cv2.goodFeaturesToTrack(image, most, 0.02, _RADIUS, blockSize=9)
+def _corners(image: Array) -> Array:
+    corners = cv2.goodFeaturesToTrack(image, _CORNERS, 0.02, _RADIUS, blockSize=9)
     return np.reshape([] if corners is None else corners, (-1, 2)).astype(int)
 
 
-def _find_patch(
-    source: Array, target: Array, spot: Array, expected: Array, reach: tuple[int, int]
-) -> Array | None:
+def _find_patch(source: Array, target: Array, spot: Array, reach: tuple[int, int]) -> Array | None:
     """Return where the patch around a spot lies in the target, if that is beyond doubt."""
     height, width = source.shape
-    for x, y in spot, expected:
-        if not (_RADIUS <= x < width - _RADIUS and _RADIUS <= y < height - _RADIUS):
-            return None
     x, y = spot
+    if not (_RADIUS <= x < width - _RADIUS and _RADIUS <= y < height - _RADIUS):
+        return None
     patch = source[y - _RADIUS : y + _RADIUS + 1, x - _RADIUS : x + _RADIUS + 1]
-    (x, y), across, down = expected, reach[0] + _RADIUS, reach[1] + _RADIUS
+    across, down = reach[0] + _RADIUS, reach[1] + _RADIUS
     x0, y0 = max(x - across, 0), max(y - down, 0)
     area = target[y0 : y + down + 1, x0 : x + across + 1]
     scores = cv2.matchTemplate(area, patch, cv2.TM_CCOEFF_NORMED)

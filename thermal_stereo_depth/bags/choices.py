@@ -4,14 +4,15 @@ import re
 
 from pydantic import Field
 
+from thermal_stereo_depth.geometry.readout import Readout
 from thermal_stereo_depth.streams.timing import Timing
 
 NO_LIDAR = "none"
 MOST_PAIRS = 200  # To train on.
 
 
-class BagChoices(Timing):
-    """The topics, which are found where they are left empty, and the node's rules of timing."""
+class BagChoices(Timing, Readout):
+    """The topics, which are found where they are left empty, and the node's own settings."""
 
     left: str = Field(default="", description="The left image topic. [default: found]")
     right: str = Field(default="", description="The right image topic. [default: found]")

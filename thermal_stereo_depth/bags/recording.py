@@ -68,7 +68,7 @@ class Recording:
             rig = given or StereoRig.from_camera_info(*self._infos)
             if not given:
                 refuse_second_rectification(rig, self.topics.images[0], "--calibration")
-            self.rig = self._calibrated = rig
+            self.rig = self._calibrated = rig = rig.read_out(choices)
             if self.topics.lidar:
                 scan = calibration.first_message(bag, self.topics.lidar)
                 if rig.left_from_lidar is None and self._pose_of(scan) is None:
@@ -147,6 +147,10 @@ class Recording:
             elif pair := pairer.add(images.index(record.topic), message, record.time):
                 if any(changed):
                     self.tally.count("uncalibrated")
+                elif rules.frozen_sides(pair):
+                    self.tally.count(
+                        "frozen", "for a simulator without noise, use --no-drop-frozen"
+                    )
                 else:
                     scans.add_frame(replace(pair[0], message=pair))
             yield from scans.due(record.time if lidar else math.inf)

@@ -6,6 +6,7 @@ from collections import Counter
 CAUSES = {
     "damaged": "Messages that cannot be read",
     "unpaired": "Frames without a partner",
+    "frozen": "Pairs in which a camera repeats its last picture",
     "uncalibrated": "Pairs under another camera_info",
     "invalid": "Pairs that are refused",
     "no_scan": "Pairs with no scan close in time",

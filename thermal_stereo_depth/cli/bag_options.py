@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from thermal_stereo_depth.bags.choices import BagChoices
-from thermal_stereo_depth.files import blaming
+
+_METAVARS: dict[object, str] = {str: "TOPIC", float: "SECONDS", int: "N"}
 
 
 def with_bag_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -16,8 +17,7 @@ def with_bag_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        with blaming("option"):
-            choices = BagChoices(**{name: values.pop(name) for name in BagChoices.model_fields})
+        choices = BagChoices(**{name: values.pop(name) for name in BagChoices.model_fields})
         command(**values, choices=choices)
 
     parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "choices"]
@@ -25,7 +25,7 @@ def with_bag_options(command: Callable[..., None]) -> Callable[..., None]:
         is_topic = field.annotation is str
         option = typer.Option(
             help=field.description,
-            metavar="TOPIC" if is_topic else "SECONDS",
+            metavar=_METAVARS.get(field.annotation),
             show_default=not is_topic,
         )
         parameters.append(

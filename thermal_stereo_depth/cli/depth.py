@@ -3,18 +3,23 @@
 from contextlib import closing
 from enum import Enum
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from thermal_stereo_depth.cli import options
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.readout import Readout
 
 
 class Kind(str, Enum):
     """What can be written for a pair."""
 
     DISPARITY, DEPTH, PREVIEW, POINTS = "disparity", "depth", "preview", "points"
+
+
+def _readout(name: str) -> Any:
+    return typer.Option(metavar="N", help=Readout.model_fields[name].description)
 
 
 def depth(
@@ -28,6 +33,9 @@ def depth(
     disparity_range: options.DisparityRange = None,
     threads: options.Threads = 0,
     scale: options.Scale = 1.0,
+    binning: Annotated[int, _readout("binning")] = 1,
+    telemetry_rows_top: Annotated[int, _readout("telemetry_rows_top")] = 0,
+    telemetry_rows_bottom: Annotated[int, _readout("telemetry_rows_bottom")] = 0,
     only: Annotated[
         list[Kind] | None, typer.Option(help="Write just this kind of file; may be repeated.")
     ] = None,
@@ -40,6 +48,7 @@ def depth(
     from thermal_stereo_depth.lanes import in_lanes, lane_count
     from thermal_stereo_depth.outputs.result_files import write_result
     from thermal_stereo_depth.progress import with_progress
+    from thermal_stereo_depth.rig_faults import summarised
 
     pairs = image_pairs(left, right)
     refuse_to_overwrite(output)
@@ -52,7 +61,16 @@ def depth(
             f"{calibration[0]} is for raw images, and those beside it are already rectified: "
             "leave out --calibration"
         )
-    rig = StereoRig.load(*calibration) if calibration else None
+    readout = Readout(
+        binning=binning,
+        telemetry_rows_top=telemetry_rows_top,
+        telemetry_rows_bottom=telemetry_rows_bottom,
+    )
+    if readout != Readout() and not calibration:
+        raise ThermalStereoError(
+            "binning and telemetry rows amend a calibration: give --calibration"
+        )
+    rig = StereoRig.load(*calibration).read_out(readout) if calibration else None
     if {Kind.DEPTH, Kind.POINTS} & set(only or []) and not (rig and rig.baseline):
         raise ThermalStereoError("depth and points need a metric scale: give a --calibration")
     lanes = lane_count(threads, len(pairs))
@@ -70,21 +88,23 @@ def depth(
     if rig is None:
         print("Without --calibration the images are taken as rectified, and there is no depth.")
 
-    def serve(name: str) -> float | str:
-        """Return a pair's share of valid pixels, or why it has none."""
+    def serve(name: str) -> tuple[float | None, str]:
+        """Return a pair's share of valid pixels and its warning, or None and why it failed."""
         try:
             images = [read_image(path) for path in pairs[name]]
             with blaming(" and ".join(map(str, pairs[name]))):
                 result = estimator(*images)
         except ThermalStereoError as error:
-            return str(error)
+            return None, str(error)
         write_result(result, output, name, [kind.value for kind in only or Kind])
-        return float(result.valid.mean())
+        return float(result.valid.mean()), result.warning
 
     with closing(in_lanes(serve, pairs, lanes)) as served:
         outcomes = list(with_progress(served, "Matching", len(pairs)))
-    coverages = [outcome for outcome in outcomes if isinstance(outcome, float)]
-    faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    coverages = [coverage for coverage, _ in outcomes if coverage is not None]
+    faults = [remark for coverage, remark in outcomes if coverage is None]
+    for sentence in summarised([remark for coverage, remark in outcomes if coverage is not None]):
+        print(sentence)
     if coverages:
         print(f"Wrote {output}. Pairs: {len(coverages)}. Valid pixels: {fmean(coverages):.0%}.")
     if faults:

@@ -19,9 +19,8 @@ from thermal_stereo_depth.evaluation.metrics import Figures
 from thermal_stereo_depth.evaluation.report import Report, verdict
 from thermal_stereo_depth.evaluation.scoring import Scores
 from thermal_stereo_depth.evaluation.sections import Section, score_sections
+from thermal_stereo_depth.rig_faults import OUT_OF_LINE, summarised
 
-_OUT_OF_LINE = 1.0  # Pixels.
-_LEAST_COVERAGE = 10.0  # Percent.
 _NAMES = {
     "pairs": "Pairs run",
     "seconds": "Length, s",
@@ -58,7 +57,7 @@ def evaluate_recording(
     timing = {"model_ms": _median(facts["model_ms"]), "pairs_per_second": rate}
     return Report(
         title=recording.bag.path.resolve().name,
-        verdict=_verdict(scores, summary, recording),
+        verdict=_verdict(scores, summary, recording, summarised(scorer.warnings)),
         setup=f"{estimator.summary}. Topics: {recording.topics}. Rig: {recording.rig}.",
         scores=scores,
         sections=[*score_sections(scores), *_recording_sections(facts, summary | timing)],
@@ -67,23 +66,14 @@ def evaluate_recording(
     )
 
 
-def _verdict(scores: Scores, summary: Figures, recording: Recording) -> str:
+def _verdict(scores: Scores, summary: Figures, recording: Recording, warnings: list[str]) -> str:
     sentences = [
         verdict(scores)
         if scores.scored
         else f"With no LiDAR the error is unknown. Over {summary['pairs']} pairs the model marks "
         f"{summary['image_coverage']:.0f}% of the image valid."
     ]
-    if math.isnan(summary["vertical_px"]) or summary["image_coverage"] < _LEAST_COVERAGE:
-        sentences.append(
-            "Little in the images matches: "
-            "check the calibration, and that left and right are not swapped."
-        )
-    if abs(summary["vertical_px"]) > _OUT_OF_LINE:
-        sentences.append(
-            f"The rig is {abs(summary['vertical_px']):.1f} px out of line: calibrate it again."
-        )
-    sentences += recording.doubts
+    sentences += [*warnings, *recording.doubts]
     if recording.bag.notes:
         sentences.append("The bag is damaged: see the notes.")
     return " ".join(sentences)
@@ -97,12 +87,12 @@ def _recording_sections(facts: dict[str, Array], figures: Figures) -> list[Secti
         Section(
             "Skew and alignment",
             "Depth needs both cameras to see one moment, and their rectified rows to line up to "
-            f"within {_OUT_OF_LINE:g} px. Stamps can agree while exposures do not.",
+            f"within {OUT_OF_LINE:g} px. Stamps can agree while exposures do not.",
             pictures=[
                 ("Skew: right stamps after left ones", chart("skew_ms", "ms", -1, 1)),
                 (
-                    "Vertical misalignment: right rows below left ones, on a sample of the pairs",
-                    chart("vertical_px", "px", -_OUT_OF_LINE, _OUT_OF_LINE),
+                    "Vertical misalignment: right rows below left ones",
+                    chart("vertical_px", "px", -OUT_OF_LINE, OUT_OF_LINE),
                 ),
             ],
         ),

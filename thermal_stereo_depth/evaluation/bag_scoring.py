@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from thermal_stereo_depth.alignment.matches import vertical_offset
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.bags.recording import Moment, Recording
 from thermal_stereo_depth.bags.results import ResultWriter
@@ -28,7 +27,6 @@ from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.streams.pairing import SECOND
 
 _NEAR_COPIES = 50  # Of this many pairs in a row, one is enough to tune SGBM on.
-_ALIGNMENT_STRIDE = 60  # Pairs from one measurement to the next, and fewer in a short bag.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +44,7 @@ class BagScorer:
     def __init__(self, recording: Recording, estimator: DepthEstimator) -> None:
         self._recording, self._estimator = recording, estimator
         self._rectify = PairRectifier(recording.rig)
-        self._stride = min(recording.most_pairs // 10 + 1, _ALIGNMENT_STRIDE)
+        self.warnings: list[str] = []  # Each pair's.
         self._scale = recording.rig.with_infinity_at(0)  # Where the estimator leaves it.
 
     def tuned_sgbm(self) -> Sgbm | None:
@@ -74,6 +72,7 @@ class BagScorer:
             for pair in filter(None, with_progress(pairs, "Scoring", recording.most_pairs)):
                 start = pair.moment.left.arrival if start is None else start
                 frame = FrameScore(pair.moment.name, self._facts(pair, start))
+                self.warnings.append(pair.result.warning)
                 self._grade(scores, frame, pair)
                 if writer:
                     writer.add(pair.moment.left, pair.images[0], pair.result, pair.labels)
@@ -89,14 +88,11 @@ class BagScorer:
     def _facts(self, pair: _Estimated, start: int) -> Figures:
         result = pair.result
         left, right, scan = pair.moment.left, pair.moment.right, pair.moment.scan
-        vertical = math.nan
-        if pair.moment.number % self._stride == 0:
-            vertical = vertical_offset(*self._rectified(pair.images), result.disparity)
         return {
             "time": (left.arrival - start) / SECOND,
             "image_coverage": 100 * np.count_nonzero(result.valid) / result.valid.size,
             "skew_ms": 1000 * (right.stamp - left.stamp) / SECOND,
-            "vertical_px": vertical,
+            "vertical_px": result.misalignment,
             "scan_gap_ms": 1000 * (scan.stamp - left.stamp) / SECOND if scan else math.nan,
             "model_ms": pair.milliseconds,
         }

@@ -1,29 +1,29 @@
 """The error against a live LiDAR, and a sentence about it."""
 
 import threading
-from collections import Counter, deque
+from collections import deque
 
 from thermal_stereo_depth.evaluation.metrics import Figures, mean_over_frames
+from thermal_stereo_depth.streams.counts import Counts
 from thermal_stereo_depth.streams.health import Level, Review
 
 SCANS, PAIRS, SCORED, FAULTS = "scans", "pairs", "scored", "faults"
 _WINDOW = 5  # Reviews.
+_GRACE_SECONDS = 4.5
 
 
 class RunningError:
     """Takes events from any thread, and reviews the last few seconds of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, now: float) -> None:
         self._lock = threading.Lock()
-        self._totals: Counter[str] = Counter()
-        self._earlier = deque([self._totals.copy()], maxlen=_WINDOW)
+        self._counts = Counts(_WINDOW, now)
         self._figures: deque[list[Figures]] = deque([[]], maxlen=_WINDOW)
         self._last_fault = ""
 
     def count(self, event: str) -> None:
         """Count a scan, or a pair that was looking for one."""
-        with self._lock:
-            self._totals[event] += 1
+        self._counts.add(event)
 
     def count_fault(self, reason: str) -> None:
         """Count a scan that met its pair and could not be used."""
@@ -34,17 +34,16 @@ class RunningError:
         """Take the figures of a scored pair."""
         with self._lock:
             self._figures[-1].append(figures)
-            self._totals[SCORED] += 1
+        self.count(SCORED)
 
-    def review(self, topic: str, timing_advice: str) -> Review:
+    def review(self, now: float, topic: str, timing_advice: str) -> Review:
         """Judge the time since a few reviews ago. The advice is for scans that meet no pair."""
         with self._lock:
-            totals = self._totals.copy()
             frames = [figures for interval in self._figures for figures in interval]
             self._figures.append([])
-        recent, is_starting = totals - self._earlier[0], len(self._earlier) < _WINDOW
-        self._earlier.append(totals)
-        values = {event: str(totals[event]) for event in (SCANS, SCORED, FAULTS)}
+        window = self._counts.review(now)
+        recent, is_starting = window.recent, window.seconds < _GRACE_SECONDS
+        values = {event: str(window.totals[event]) for event in (SCANS, SCORED, FAULTS)}
         if frames:
             mean = mean_over_frames(frames)
             message = (

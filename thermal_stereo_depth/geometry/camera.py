@@ -1,6 +1,6 @@
 """One camera: a pinhole behind a distorting lens."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import cv2
@@ -11,6 +11,7 @@ from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.images import check_size
 
 Lens = Literal["plumb_bob", "rational_polynomial", "equidistant"]
+Window = tuple[int, int, int, int]  # x, y, width, height.
 
 _COEFFICIENT_COUNTS = {
     "plumb_bob": (4, 5, 8, 12, 14),
@@ -49,6 +50,19 @@ class Camera:
     def is_pinhole(self) -> bool:
         """Whether the lens keeps straight lines straight."""
         return self.lens != "equidistant" and not self.distortion.any()
+
+    def read_out(self, binning: tuple[int, int], window: Window | None = None) -> "Camera":
+        """Return the camera that reads just a window of this one's pixels, and then bins them."""
+        x, y, width, height = window or (0, 0, *self.size)
+        if x + width > self.size[0] or y + height > self.size[1]:
+            raise ThermalStereoError(
+                f"a region of {width}x{height} at ({x}, {y}) does not fit in "
+                f"{self.size[0]}x{self.size[1]}: give it in calibrated, unbinned pixels"
+            )
+        across, down = binning
+        centre = (0.5 - x) / across - 0.5, (0.5 - y) / down - 0.5
+        matrix = pinhole_matrix(1 / across, 1 / down, *centre) @ self.matrix
+        return replace(self, size=(width // across, height // down), matrix=matrix)
 
     def rays(self, pixels: Array) -> Array:
         """Return the ...x3 direction, with z = 1, that each of ...x2 pixels looks along."""

@@ -14,7 +14,6 @@ class Rectifier:
     """One camera's map, computed once. `has_source` marks the pixels that the camera really saw."""
 
     def __init__(self, camera: Camera, transform: Array, view: Camera) -> None:
-        self.size = camera.size
         self.sources = pixel_grid(view.size)  # The raw x and y that each rectified pixel shows.
         self.has_source = np.ones(view.size[::-1], bool)
         same_view = camera.size == view.size and np.allclose(camera.matrix, view.matrix, rtol=1e-7)
@@ -25,25 +24,17 @@ class Rectifier:
 
     def __call__(self, image: Array) -> Array:
         """Return the rectified image, of the same element type."""
-        self.check_size((image.shape[1], image.shape[0]))
         if not self.moves_pixels:
             return image
         # A black border would be the strongest edge in a faint image, so the rim is repeated.
         return cv2.remap(image, self.sources, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-
-    def check_size(self, size: tuple[int, int]) -> None:
-        """Refuse raw images of another width and height than the calibration's."""
-        if size != self.size:
-            raise ThermalStereoError(
-                f"the images are {size[0]}x{size[1]} and the calibration is for "
-                f"{self.size[0]}x{self.size[1]}: calibrate at the size that the cameras send"
-            )
 
 
 class PairRectifier:
     """Rectifies a rig's pairs. Without a rig, pairs of any size are taken to be rectified."""
 
     def __init__(self, rig: StereoRig | None) -> None:
+        self._rig = rig
         self.sides: list[Rectifier] = []
         if rig is not None:
             stereo = rig.rectification
@@ -54,7 +45,23 @@ class PairRectifier:
 
     def __call__(self, left: Array, right: Array) -> tuple[Array, Array]:
         """Return the rectified pair."""
+        left, right = self.pictures(left), self.pictures(right)
         return (self.sides[0](left), self.sides[1](right)) if self.sides else (left, right)
+
+    def pictures(self, frames: Array) -> Array:
+        """Return ...xHxW frames without their telemetry rows. Refuse any of another size."""
+        if self._rig is None:
+            return frames
+        (height, width), expected = frames.shape[-2:], self._rig.frame_size
+        top, bottom = self._rig.telemetry_rows
+        if (width, height) != expected:
+            counted = f", counting {top + bottom} telemetry rows" if top + bottom else ""
+            raise ThermalStereoError(
+                f"the images are {width}x{height} and the calibration is for "
+                f"{expected[0]}x{expected[1]}{counted}: set binning, telemetry_rows_top or "
+                "telemetry_rows_bottom to what the driver does, or calibrate at that size"
+            )
+        return frames[..., top : height - bottom, :]
 
 
 def _has_source(x: Array, y: Array, size: tuple[int, int]) -> Array:

@@ -16,6 +16,7 @@ from thermal_stereo_depth.geometry.formats.ms2 import read_ms2
 from thermal_stereo_depth.geometry.formats.opencv import LEFT_MATRIX_NAMES, read_opencv
 from thermal_stereo_depth.geometry.formats.rig_file import VERSION_KEY, read_rig_file, rig_file_text
 from thermal_stereo_depth.geometry.poses import check_rotation
+from thermal_stereo_depth.geometry.readout import Readout
 from thermal_stereo_depth.geometry.rectification import Rectification, rectification_from_pose
 
 
@@ -27,6 +28,7 @@ class StereoRig:
     right: Camera
     rectification: Rectification
     left_from_lidar: Array | None = None  # To the raw left optical frame, in metres.
+    telemetry_rows: tuple[int, int] = (0, 0)  # Above and below the picture in each frame.
 
     def __post_init__(self) -> None:
         if self.left.size != self.right.size:
@@ -60,6 +62,26 @@ class StereoRig:
         if self.baseline is None:
             raise ThermalStereoError("the rig has no metric scale: give one with a baseline")
         return self.focal_length * self.baseline
+
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        """The width and height of the frames that the cameras send."""
+        return self.left.size[0], self.left.size[1] + sum(self.telemetry_rows)
+
+    def read_out(self, readout: Readout) -> "StereoRig":
+        """Return this rig for frames that are binned, or carry telemetry rows."""
+        stereo, binning = self.rectification, (readout.binning, readout.binning)
+        return replace(
+            self,
+            left=self.left.read_out(binning),
+            right=self.right.read_out(binning),
+            rectification=replace(
+                stereo,
+                view=stereo.view.read_out(binning),
+                infinity_disparity=stereo.infinity_disparity / readout.binning,
+            ),
+            telemetry_rows=(readout.telemetry_rows_top, readout.telemetry_rows_bottom),
+        )
 
     def with_infinity_at(self, disparity: float) -> "StereoRig":
         """Return this rig, knowing that its transforms leave infinity at that disparity."""

@@ -17,8 +17,6 @@ class PairWarp(nn.Module):
 
     def __init__(self, rectifier: PairRectifier, size: tuple[int, int]) -> None:
         super().__init__()
-        for side in rectifier.sides:
-            side.check_size(size)
         self.moves_pixels = any(side.moves_pixels for side in rectifier.sides)
         grids, has_source = np.zeros(0, np.float32), np.ones((2, size[1], size[0]), bool)
         if self.moves_pixels:

@@ -48,8 +48,10 @@ class DepthNode(Node):
         choose_runtime(settings.device)
         if settings.calibration_files:
             self._use_rig(StereoRig.load(*settings.calibration_files))
+        else:
+            self.get_logger().info("Waiting for the cameras' camera_info.")
 
-        rules = PairingRules(settings)
+        self._rules = rules = PairingRules(settings)
         self._health = health.Health(rules, transport_profile(), time.monotonic())
         self._synchroniser = Synchroniser(rules, partial(self._health.count, health.UNPAIRED))
         self._infos: dict[int, CameraInfo] = {}
@@ -93,7 +95,7 @@ class DepthNode(Node):
         settings = self._settings
         search = settings.min_disparity or None, settings.disparity_range or None
         estimator = DepthEstimator(
-            rig,
+            rig.read_out(settings),
             self._model,
             settings.device,
             *search,
@@ -103,7 +105,12 @@ class DepthNode(Node):
         )
         estimator.warm_up()
         self._estimator = estimator
-        self.get_logger().info(f"Running {estimator.summary}. Rig: {rig}.")
+        reach = estimator.depth_range
+        self.get_logger().info(
+            f"Running {estimator.summary}. Model: {settings.model_file or 'bundled'}. "
+            f"Rig: {estimator.rig}. "
+            + ("Depth from {:.2f} m to {:.0f} m.".format(*reach) if reach else "No depth.")
+        )
 
     def _set_limits(self, limits: Limits) -> None:
         self._limits = limits
@@ -145,6 +152,9 @@ class DepthNode(Node):
         if self._estimator is None or self._estimator.rig is None or is_stale:
             self._health.count(health.UNCALIBRATED)
             return
+        if frozen := self._rules.frozen_sides(pair):
+            self._health.count_frozen([self._cameras[side].images.topic for side in frozen])
+            return
         header = self._outputs.announce_frame(self._estimator.rig, pair[0])
         if self._is_wanted and self._jobs.put((self._estimator, *pair, header)):
             self._health.count(health.BUSY)
@@ -167,7 +177,7 @@ class DepthNode(Node):
         result = estimator(*images)
         self._outputs.publish(result, estimator.search, header, images[0].dtype)
         self._health.count_published(
-            (time.monotonic_ns() - max(left.arrival, right.arrival)) / SECOND
+            result, (time.monotonic_ns() - max(left.arrival, right.arrival)) / SECOND
         )
         self._lidar.add(left, result, header)
 
@@ -177,7 +187,7 @@ class DepthNode(Node):
         sources = [camera.source() for camera in self._cameras]
         stereo = self._health.review(time.monotonic(), sources, foreign_image_topics(self))
         self._diagnostics.publish(stereo, self._lidar.review())
-        if stereo.message == health.READY and not self._is_watched:
+        if stereo.is_idle and not self._is_watched:
             self._is_asleep = True
             for camera in self._cameras:
                 camera.leave()

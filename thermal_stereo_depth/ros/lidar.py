@@ -47,7 +47,7 @@ class LidarCheck:
         self._last_arrival: int | None = None
         self._transforms, self._listener = Buffer(), None
         self._lock, self._matcher = threading.Lock(), ScanMatcher(timing)
-        self._errors = running.RunningError()
+        self._errors = running.RunningError(time.monotonic())
         self._jobs: Newest[tuple[Frame, Frame]] = Newest()
         self._worker = threading.Thread(target=self._work, name="lidar", daemon=True)
         self._worker.start()
@@ -81,7 +81,7 @@ class LidarCheck:
             return None
         with self._lock:
             advice = self._matcher.advice
-        return self._errors.review(self._scans.topic, advice)
+        return self._errors.review(time.monotonic(), self._scans.topic, advice)
 
     def close(self) -> None:
         """Let the scan in hand finish."""

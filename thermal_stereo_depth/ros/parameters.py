@@ -17,6 +17,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.geometry.readout import Readout
 from thermal_stereo_depth.networks.description import MAX_RANGE
 from thermal_stereo_depth.result import Limits
 from thermal_stereo_depth.runtimes.interface import Budget
@@ -24,7 +25,7 @@ from thermal_stereo_depth.streams.outputs import POINTS_STRIDE
 from thermal_stereo_depth.streams.timing import Timing
 
 
-class Settings(Limits, Timing, Budget):
+class Settings(Limits, Timing, Readout, Budget):
     """The limits change at run time. The rest is read once, at the start."""
 
     calibration: str = Field(

@@ -32,5 +32,5 @@ class Synchroniser(Pairer):
     def _match(self, side: int, frame: Frame) -> tuple[Frame, Frame] | None:
         self._filter.slop = Duration(nanoseconds=self._rules.tolerance + 1)  # Its test is strict.
         header = Header(stamp=Time(nanoseconds=frame.stamp).to_msg())
-        self._inputs[side].signalMessage(_Entry(frame.message, frame.stamp, frame.arrival, header))
+        self._inputs[side].signalMessage(_Entry(**vars(frame), header=header))
         return self._matches.pop() if self._matches else None

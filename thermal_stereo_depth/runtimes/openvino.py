@@ -1,6 +1,7 @@
 """OpenVINO: the fast runtime for CPUs. It is compiled from the model's own TorchScript."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -41,36 +42,39 @@ class OpenVinoRuntime:
 
     def compile(self, graph: nn.Module, inputs: list[Shape]) -> Program:
         """Compile a graph, or take what an earlier start compiled of it."""
-        core = self._core
-        with quiet_torchscript():
-            frozen = torch.jit.freeze(torch.jit.script(graph.eval()))
         if not self._is_bounded:  # The paper's networks are too large to be worth keeping.
-            converted = _converted(frozen, inputs)
-            if self._has_bfloat:
-                quantisation.halve(converted)
-            return _Requests(core.compile_model(converted, "CPU", self._settings))
+            return _Requests(self._compiled(graph, inputs))
         processor = sorted(torch.cpu.get_capabilities().items()), os.getenv("ONEDNN_MAX_CPU_ISA")
         context = repr([inputs, self._settings, openvino.__version__, processor]).encode()
-        cached = CachedProgram([context, *_ingredients(graph, frozen)])
+        cached = CachedProgram([context, *_ingredients(graph, self.matcher)])
         if program := cached.read():
-            return _Requests(core.import_model(program, "CPU", self._settings))
-        converted = _converted(frozen, inputs)
-        quantisation.quantise(converted)
-        compiled = core.compile_model(converted, "CPU", self._settings)
+            return _Requests(self._core.import_model(program, "CPU", self._settings))
+        compiled = self._compiled(graph, inputs)
         cached.write(compiled.export_model().getvalue())
         return _Requests(compiled)
 
+    def _compiled(self, graph: nn.Module, inputs: list[Shape]) -> Any:
+        with quiet_torchscript():
+            converted = openvino.convert_model(
+                torch.jit.freeze(torch.jit.script(graph.eval())),
+                input=[(list(shape), openvino.Type.f32) for shape in inputs],
+            )
+        if self._is_bounded:
+            quantisation.quantise(converted)
+        elif self._has_bfloat:
+            quantisation.halve(converted)
+        return self._core.compile_model(converted, "CPU", self._settings)
 
-def _converted(frozen: nn.Module, inputs: list[Shape]) -> Any:
-    with quiet_torchscript():
-        return openvino.convert_model(frozen, input=[(list(s), openvino.Type.f32) for s in inputs])
 
-
-def _ingredients(graph: nn.Module, frozen: Any) -> Iterator[bytes]:
-    """Yield a graph's operations, its tensors, and the code that lowers it."""
-    yield frozen.code.encode()
+def _ingredients(graph: nn.Module, matcher: Any) -> Iterator[bytes]:
+    """Yield all that a program is made from, without the cost of scripting its graph."""
+    yield from (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    # A model file brings code of its own. Each load numbers its classes anew.
+    yield re.sub(r"___torch_mangle_\d+\.", "", str(matcher.inlined_graph)).encode()
+    for module in graph.modules():
+        numbers = [item for item in vars(module).items() if isinstance(item[1], int | float)]
+        yield repr([type(module), numbers]).encode()
     yield from (t.detach().numpy().tobytes() for t in chain(graph.parameters(), graph.buffers()))
-    yield Path(quantisation.__file__).read_bytes()
 
 
 class _Requests:

@@ -1,22 +1,27 @@
 """Counting what becomes of frames, and putting what is wrong into a sentence."""
 
+import math
 import statistics
-import threading
 from collections import Counter, deque
 from dataclasses import dataclass
 from enum import IntEnum
 
+from thermal_stereo_depth.result import DepthResult
+from thermal_stereo_depth.streams.counts import Counts, Window
 from thermal_stereo_depth.streams.pairing import PairingRules
 
 # Frames and camera_info messages are counted by their topic, and the rest under these names.
 PAIRS, PUBLISHED = "pairs", "published"
-UNPAIRED, BUSY, INVALID, UNCALIBRATED = DROPS = (
+UNPAIRED, FROZEN, BUSY, INVALID, UNCALIBRATED = DROPS = (
     "dropped_unpaired",
+    "dropped_frozen",
     "dropped_busy",
     "dropped_invalid",
     "dropped_uncalibrated",
 )
-READY = "Ready; nothing published lately."
+_WARNED, _USELESS = "warned", "useless"
+_SAMPLED = "latency_ms", "coverage_percent", "misalignment_px"
+_LEAST_USEFUL_COVERAGE = 1.0  # Percent.
 _WINDOW = 3  # Reviews. It must hold a few frames of the slowest camera.
 _GRACE_SECONDS = 1.5  # For discovery.
 _ENOUGH_RECEIVED = 0.75
@@ -28,6 +33,9 @@ class Level(IntEnum):
     OK = 0
     WARN = 1
     ERROR = 2
+
+
+_Verdict = tuple[Level, str]
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ class Review:
     level: Level
     message: str
     figures: dict[str, str]
+    is_idle: bool = False  # All is well, and nothing is being published.
 
 
 class Health:
@@ -54,57 +63,63 @@ class Health:
     def __init__(self, rules: PairingRules, transport_profile: str, now: float) -> None:
         self.calibration_fault: str | None = None
         self._rules, self._transport_profile = rules, transport_profile
-        self._lock = threading.Lock()
-        self._totals: Counter[str] = Counter()
-        self._earlier = deque([(now, self._totals.copy())], maxlen=_WINDOW)
-        self._latencies: deque[float] = deque(maxlen=30)
-        self._last_refusal = ""
+        self._counts = Counts(_WINDOW, now)
+        self._samples: deque[tuple[float, float, float]] = deque(maxlen=30)
+        self._last_refusal = self._last_warning = ""
 
     def forget_pause(self, now: float) -> None:
         """Judge from now on: no frames were being taken just before."""
-        with self._lock:
-            self._earlier.clear()
-            self._earlier.append((now, self._totals.copy()))
+        self._counts.restart(now)
 
     def count(self, event: str) -> None:
         """Count an event."""
-        with self._lock:
-            self._totals[event] += 1
+        self._counts.add(event)
 
     def count_refusal(self, reason: str) -> None:
         """Count a pair that could not be used."""
         self._last_refusal = reason
         self.count(INVALID)
 
-    def count_published(self, latency: float) -> None:
+    def count_frozen(self, topics: list[str]) -> None:
+        """Count a pair in which the cameras on these topics showed an old picture."""
+        self._counts.add(FROZEN, *(FROZEN + topic for topic in topics))
+
+    def count_published(self, result: DepthResult, latency: float) -> None:
         """Count a result, published this many seconds after its pair was complete."""
-        with self._lock:
-            self._latencies.append(latency)
+        coverage = 100 * float(result.valid[::8, ::8].mean())
+        self._samples.append((1000 * latency, coverage, result.misalignment))
         self.count(PUBLISHED)
+        if result.warning:
+            self._last_warning = result.warning
+            self._counts.add(_WARNED, *[_USELESS] * (coverage < _LEAST_USEFUL_COVERAGE))
 
     def review(self, now: float, sources: list[Source], image_topics: list[str]) -> Review:
         """Judge the time since a few reviews ago. `image_topics` are all those with a publisher."""
-        with self._lock:
-            totals, latencies = self._totals.copy(), list(self._latencies)
-        then, before = self._earlier[0]
-        self._earlier.append((now, totals))
-        recent, seconds, skew = totals - before, now - then, self._rules.skew
+        window, skew = self._counts.review(now), self._rules.skew
+        recent, seconds = window.recent, window.seconds
+        samples = self._samples.copy() if recent[PUBLISHED] else ()
         figures = {
             "left_hz": f"{recent[sources[0].topic] / seconds:.1f}",
             "right_hz": f"{recent[sources[1].topic] / seconds:.1f}",
             "output_hz": f"{recent[PUBLISHED] / seconds:.1f}",
-            "latency_ms": f"{1000 * statistics.median(latencies):.1f}" if latencies else "unknown",
+            **{name: _median([s[index] for s in samples]) for index, name in enumerate(_SAMPLED)},
             "skew_ms": "unknown" if skew is None else f"{1000 * skew:.1f}",
-            **{event: str(totals[event]) for event in (PAIRS, PUBLISHED, *DROPS)},
+            **{event: str(window.totals[event]) for event in (PAIRS, PUBLISHED, *DROPS)},
         }
-        return Review(*self._verdict(recent, seconds, sources, image_topics), figures)
+        fault = self._input_fault(window, sources, image_topics) or self._fault(recent, sources)
+        if fault:
+            return Review(*fault, figures)
+        if recent[PUBLISHED]:
+            return Review(Level.OK, "Publishing.", figures)
+        return Review(Level.OK, "Ready; nothing published lately.", figures, is_idle=True)
 
-    def _verdict(
-        self, recent: Counter[str], seconds: float, sources: list[Source], image_topics: list[str]
-    ) -> tuple[Level, str]:
+    def _input_fault(
+        self, window: Window, sources: list[Source], image_topics: list[str]
+    ) -> _Verdict | None:
+        """Return why no calibrated pairs come in, if so."""
+        recent, seconds = window.recent, window.seconds
         if self.calibration_fault:
             return Level.ERROR, self.calibration_fault
-        loss = self._transport_loss(recent, sources)
         counts = [recent[source.topic] for source in sources]
         if seconds < _GRACE_SECONDS and min(counts) < 2:
             return Level.OK, "Waiting for frames."
@@ -112,7 +127,7 @@ class Health:
             sentences = [
                 f"{recent[PAIRS]} pairs in {seconds:.0f} s, from {counts[0]} frames on "
                 f"{sources[0].topic} and {counts[1]} on {sources[1].topic}.",
-                loss,
+                self._transport_loss(recent, sources),
                 self._skew_advice(counts),
                 f"Image topics that exist: {', '.join(image_topics) or 'none'}.",
             ]
@@ -122,15 +137,29 @@ class Health:
                 f"No calibration yet: publish {sources[0].info_topic} and {sources[1].info_topic}, "
                 "or set `calibration` to a file."
             )
+        return None
+
+    def _fault(self, recent: Counter[str], sources: list[Source]) -> _Verdict | None:
+        """Return why pairs give no depth, or poor depth, if so."""
+        level, of_all = (
+            Level.WARN if recent[PUBLISHED] else Level.ERROR,
+            f"of {recent[PAIRS]} pairs",
+        )
+        if 2 * recent[_USELESS] > recent[PUBLISHED]:
+            return Level.ERROR, self._last_warning
         if recent[INVALID]:
-            level = Level.WARN if recent[PUBLISHED] else Level.ERROR
-            return (
-                level,
-                f"Dropped {recent[INVALID]} of {recent[PAIRS]} pairs: {self._last_refusal}",
+            return level, f"Dropped {recent[INVALID]} {of_all}: {self._last_refusal}"
+        if recent[FROZEN]:
+            frozen = " and ".join(s.topic for s in sources if recent[FROZEN + s.topic])
+            return Level.WARN if recent[FROZEN] < recent[PAIRS] else Level.ERROR, (
+                f"Dropped {recent[FROZEN]} {of_all}: the picture on {frozen} is frozen. "
+                "A shutter correction passes in a moment; otherwise restart the driver. "
+                "For a simulator without noise, set drop_frozen to false."
             )
-        if loss:
-            return Level.WARN, loss
-        return Level.OK, "Publishing." if recent[PUBLISHED] else READY
+        if 2 * recent[_WARNED] > recent[PUBLISHED]:
+            return Level.WARN, self._last_warning
+        loss = self._transport_loss(recent, sources)
+        return (Level.WARN, loss) if loss else None
 
     def _skew_advice(self, counts: list[int]) -> str:
         if self._rules.skew is None or not all(counts):
@@ -150,3 +179,8 @@ class Health:
                     f"FASTRTPS_DEFAULT_PROFILES_FILE={self._transport_profile} set."
                 )
         return ""
+
+
+def _median(values: list[float]) -> str:
+    known = [value for value in values if not math.isnan(value)]
+    return f"{statistics.median(known):.1f}" if known else "unknown"

@@ -3,10 +3,11 @@
 import operator
 import statistics
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
+from thermal_stereo_depth.streams.freeze import RepeatFinder
 from thermal_stereo_depth.streams.timing import Timing
 
 SECOND = 1_000_000_000
@@ -21,6 +22,7 @@ class Frame:
     message: Any
     stamp: int  # With any known offset taken out.
     arrival: int  # On a clock of the receiver's.
+    is_repeat: bool = field(default=False, kw_only=True)  # Of the camera's last picture.
 
 
 def stamp_of(message: Any) -> int:
@@ -97,10 +99,17 @@ class PairingRules:
         self._max_skew = round(timing.max_skew * SECOND)
         self._max_wait = round(timing.max_wait * SECOND)
         self._offsets = 0, round(timing.right_stamp_offset * SECOND)
+        self._repeats, self._drops_frozen = (RepeatFinder(), RepeatFinder()), timing.drop_frozen
 
     def frame(self, side: int, message: Any, arrival: int) -> Frame:
         """Place a message from the left (0) or right (1) camera in time."""
-        return Frame(message, stamp_of(message) - self._offsets[side], arrival)
+        is_repeat = self._drops_frozen and self._repeats[side].is_repeat(message)
+        return Frame(message, stamp_of(message) - self._offsets[side], arrival, is_repeat=is_repeat)
+
+    def frozen_sides(self, pair: tuple[Frame, Frame]) -> list[int]:
+        """Return which cameras show an old picture. None does while neither has ever changed."""
+        is_live = any(camera.has_changed for camera in self._repeats)
+        return [side for side, frame in enumerate(pair) if is_live and frame.is_repeat]
 
     @property
     def tolerance(self) -> int:

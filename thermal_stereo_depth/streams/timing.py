@@ -1,12 +1,12 @@
 """The settings that say which messages belong together, for the node and for bags alike."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from thermal_stereo_depth.files import Setting
 
 
-class Timing(BaseModel):
-    """All in seconds."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Timing(Setting):
+    """Times are in seconds."""
 
     max_skew: float = Field(
         default=0.006,
@@ -27,6 +27,11 @@ class Timing(BaseModel):
         le=60.0,
         description="Seconds by which one camera's frames may steadily arrive after the other's. "
         "A longer gap, if it nears a frame period, is taken for a gap between their clocks.",
+    )
+    drop_frozen: bool = Field(
+        default=True,
+        description="Drop pairs in which a camera repeats its last picture. "
+        "Turn it off for a simulator without noise.",
     )
     max_lidar_gap: float = Field(
         default=0.02,

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from pydantic import NonNegativeInt
 
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.geometry.camera import Camera
+from thermal_stereo_depth.geometry.camera import Camera, Window
 from thermal_stereo_depth.geometry.formats.schema import (
     Calibration,
     LensName,
@@ -22,6 +23,21 @@ from thermal_stereo_depth.geometry.rectification import (
 )
 
 
+class Region(Schema):
+    """The part of the sensor that is read. All zeros is the whole."""
+
+    x_offset: NonNegativeInt = 0
+    y_offset: NonNegativeInt = 0
+    width: NonNegativeInt = 0
+    height: NonNegativeInt = 0
+
+    @property
+    def window(self) -> Window | None:
+        """The region as a camera takes it."""
+        window = self.x_offset, self.y_offset, self.width, self.height
+        return window if self.width and self.height else None
+
+
 class CameraInfo(Schema):
     """The fields as `camera_calibration` names them in its files."""
 
@@ -32,22 +48,42 @@ class CameraInfo(Schema):
     distortion_coefficients: Numbers
     rectification_matrix: Matrix3x3
     projection_matrix: Matrix3x4
+    binning_x: NonNegativeInt = 0
+    binning_y: NonNegativeInt = 0
+    roi: Region = Region()
     T_cn_cnm1: Matrix4x4 | None = (
         None  # Kalibr's pose, which some owners paste into the right file.
     )
 
     def camera(self) -> Camera:
-        """Return the raw camera."""
+        """Return the raw camera, as its frames show it."""
         if not self.camera_matrix.any():
             raise ThermalStereoError(
                 "the camera_info is empty, so the driver has no calibration: calibrate the pair, "
                 "then load the result in the driver or pass it as `calibration`"
             )
-        size = self.image_width, self.image_height
         distortion = (
             self.distortion_coefficients if self.distortion_coefficients.size else np.zeros(4)
         )
-        return Camera(size, self.camera_matrix, distortion, self.distortion_model)
+        return self._read_out(
+            Camera(self._size, self.camera_matrix, distortion, self.distortion_model)
+        )
+
+    def view(self) -> Camera:
+        """Return the rectified view, likewise."""
+        return self._read_out(self.projection)
+
+    @property
+    def projection(self) -> Camera:
+        """The rectified view at the calibrated size."""
+        return Camera(self._size, self.projection_matrix[:, :3])
+
+    @property
+    def _size(self) -> tuple[int, int]:
+        return self.image_width, self.image_height
+
+    def _read_out(self, camera: Camera) -> Camera:
+        return camera.read_out((self.binning_x or 1, self.binning_y or 1), self.roi.window)
 
 
 def fields_from_message(message: Any) -> dict[str, Any]:
@@ -60,6 +96,9 @@ def fields_from_message(message: Any) -> dict[str, Any]:
         "distortion_coefficients": list(map(float, message.d)),
         "rectification_matrix": list(map(float, message.r)),
         "projection_matrix": list(map(float, message.p)),
+        "binning_x": message.binning_x,
+        "binning_y": message.binning_y,
+        "roi": {name: getattr(message.roi, name) for name in Region.model_fields},
     }
 
 
@@ -82,12 +121,11 @@ def read_camera_infos(left_fields: dict[str, Any], right_fields: dict[str, Any])
             return left, right, rectification_from_pose(left, right, pose)
         check_separation(np.zeros(3))
 
-    views = [Camera(left.size, projection[:, :3]) for projection in projections]
     left_position, right_position = (
-        -np.linalg.pinv(view.matrix) @ projection[:, 3]
-        for view, projection in zip(views, projections, strict=True)
+        -np.linalg.pinv(info.projection.matrix) @ info.projection_matrix[:, 3]
+        for info in (left_info, right_info)
     )
     separation = right_position - left_position
     check_separation(separation)
     rotations = left_info.rectification_matrix, right_info.rectification_matrix
-    return left, right, Rectification(views[0], *rotations, float(separation[0]))
+    return left, right, Rectification(left_info.view(), *rotations, float(separation[0]))
