@@ -8,6 +8,7 @@ REQUIREMENTS := -r requirements/ros.txt
 WITH_BUILD := scripts/with-build
 else
 REQUIREMENTS := -r requirements/pinned.txt
+WORKERS := --numprocesses logical --maxprocesses 4 --dist worksteal
 endif
 INSTALLED := .venv/installed-$(or $(ROS_DISTRO),plain)
 
@@ -20,7 +21,8 @@ test: $(INSTALLED)
 	.venv/bin/python -m ruff check .
 	.venv/bin/python -m ruff format --check .
 	.venv/bin/python -m mypy
-	$(WITH_BUILD) .venv/bin/python -m pytest
+	.venv/bin/lint-imports
+	$(WITH_BUILD) .venv/bin/python -m pytest $(WORKERS)
 
 $(INSTALLED): setup.py $(wildcard requirements/*.txt)
 	$(if $(wildcard .venv/installed-*),rm -rf .venv)

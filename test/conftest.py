@@ -24,6 +24,12 @@ def pytest_addoption(parser):
     parser.addoption("--forbid-skips", action="store_true", help="Count a skipped test as failed.")
 
 
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):
+        # Workers fill the cores. Their commands inherit this, so both round alike.
+        os.environ["OMP_NUM_THREADS"] = "1"
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if session.config.getoption("--forbid-skips") and reporter.stats.get("skipped"):
