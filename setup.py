@@ -35,7 +35,7 @@ setup(
         "rosbags>=0.11",
         "safetensors>=0.4",
         "tensorboard",
-        "torch>=2.13",
+        "torch>=2.13,<2.16",  # 2.16 drops TorchScript: torch.jit.script, save and load.
         "typer>=0.16",
         "zstandard",
     ],
