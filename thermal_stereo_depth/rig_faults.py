@@ -11,14 +11,16 @@ import numpy as np
 from thermal_stereo_depth.result import DepthResult, Limits
 
 OUT_OF_LINE = 1.0  # Pixels.
-_BLIND, _SPARSE = 0.002, 0.2  # Shares of the image that are confident.
-_SWAP_MARGIN = 0.02
+_BLIND, _SPARSE = 0.002, 0.3  # Shares of the image that are confident.
+_SWAP_FACTOR, _SWAP_MARGIN = 1.5, 0.02
 
 
 def judged(result: DepthResult, limits: Limits, swapped: Callable[[], DepthResult]) -> DepthResult:
     """Name a fault of the rig, and withhold what it spoils. `swapped` matches the other way."""
     share, offset = _confident_share(result, limits), abs(result.misalignment)
-    if _BLIND < share < _SPARSE and _confident_share(swapped(), limits) > 2 * share + _SWAP_MARGIN:
+    clearly_more = _SWAP_FACTOR * share + _SWAP_MARGIN
+    # Only a sparse result is worth the cost of a second match.
+    if _BLIND < share < _SPARSE and _confident_share(swapped(), limits) > clearly_more:
         return _withheld(
             result, "Left and right are swapped, so there is no depth: exchange the two inputs."
         )

@@ -222,7 +222,8 @@ def test_case_09_every_encoding_gives_the_same_disparity(bench):
 
 def test_case_09_compressed_topics_bring_their_own_camera_info(tmp_path):
     topic = "cam/{}/image/compressed"
-    with Bench(tmp_path, left=topic.format("left"), right=topic.format("right")) as bench:
+    topics = {side: topic.format(side) for side in ("left", "right")}
+    with Bench(tmp_path, {"drop_frozen": False}, **topics) as bench:
         bench.listen("disparity", "left/image_rect")
         bench.plug_in(kind=CompressedImage, topic=topic)
         bench.describe(wall_infos(), "cam/{}/camera_info")
