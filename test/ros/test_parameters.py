@@ -1,3 +1,5 @@
+import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -7,10 +9,12 @@ from synthetic import CENTRE
 import numpy as np
 import pytest
 import yaml
-from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rcl_interfaces.srv import DescribeParameters, ListParameters, SetParameters
 from rclpy.parameter import Parameter
 
 from thermal_stereo_depth.ros.parameters import Settings
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +77,24 @@ def test_every_parameter_is_described_and_every_number_has_a_range(bench):
 
 
 def test_the_config_file_holds_the_defaults():
-    config = yaml.safe_load((Path(__file__).parents[2] / "config" / "depth.yaml").read_text())
+    config = yaml.safe_load((ROOT / "config" / "depth.yaml").read_text())
     assert config["/**"]["ros__parameters"] == Settings().model_dump()
+
+
+def parameter_table():
+    rows = ["| Parameter | Default | Range | Meaning |", "|---|---|---|---|"]
+    for name, field in Settings.model_fields.items():
+        default = json.dumps(field.default)
+        span = f"{field.metadata[0].ge:g} to {field.metadata[1].le:g}" if field.metadata else ""
+        rows.append(f"| `{name}` | `{default}` | {span} | {field.description} |")
+    return "\n".join(rows)
+
+
+def test_the_manuals_table_holds_the_declared_parameters(bench):
+    declared = call(bench, ListParameters, "list_parameters", ListParameters.Request()).result.names
+    own = {name for name in declared if not re.match("qos_overrides|use_sim_time|start_type", name)}
+    assert own == set(Settings.model_fields)
+    assert f"\n\n{parameter_table()}\n\n" in (ROOT / "docs" / "node.md").read_text()
 
 
 def test_the_command_line_is_installed_for_ros2_run(tmp_path):

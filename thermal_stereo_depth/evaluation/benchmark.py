@@ -10,14 +10,16 @@ import torch
 from torch import Tensor, nn
 
 from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.estimator import DepthEstimator, Pipeline
+from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
+from thermal_stereo_depth.geometry.misalignment import matched_columns, misalignment
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.matcher import Matcher
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.networks.normalisation import local_contrast
+from thermal_stereo_depth.pipeline import Pipeline
 from thermal_stereo_depth.runtimes.choice import torch_device
 from thermal_stereo_depth.runtimes.interface import Budget
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
@@ -70,6 +72,8 @@ def _stages(estimator: DepthEstimator, raw: tuple[Array, Array]) -> _Calls:
         program = runtime.compile(stage(estimator.pipeline(size)), [v.shape for v in values])
         yield (runtime.name, name), partial(program, *values)
         values = program(*values)
+    columns = matched_columns(torch.tensor(grey_pair(*raw)[:, None]), torch.tensor(values[0]))
+    yield (runtime.name, "misalignment"), partial(misalignment, columns.numpy())
 
 
 def _eager(model: Model, rectified: Array, search: Search, device: torch.device) -> _Calls:

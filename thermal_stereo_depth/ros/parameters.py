@@ -25,7 +25,7 @@ from thermal_stereo_depth.streams.outputs import POINTS_STRIDE
 from thermal_stereo_depth.streams.timing import Timing
 
 
-class Settings(Limits, Timing, Readout, Budget):
+class Settings(Timing, Readout, Budget, Limits):
     """The limits change at run time. The rest is read once, at the start."""
 
     calibration: str = Field(
