@@ -10,6 +10,8 @@ import pytest
 
 from thermal_stereo_depth import DepthEstimator
 from thermal_stereo_depth.datasets.folder import image_pairs, read_label
+from thermal_stereo_depth.datasets.simulated import _render
+from thermal_stereo_depth.datasets.simulated_cameras import photograph as through_cameras
 from thermal_stereo_depth.evaluation.metrics import (
     disparity_metrics,
     mean_over_frames,
@@ -260,6 +262,26 @@ def test_case_15_on_real_pairs(data, bundled, estimator, name):
         assert result.misalignment - own == pytest.approx(3, abs=0.5)
         assert not result.valid.any()
         assert match is signed or estimator(right, left).valid.mean() <= 0.002
+
+
+def test_case_15_over_varied_scenes_and_cameras(estimator):
+    """Stripes, and a road that shows only lines, look right at another depth."""
+    pairs = [
+        through_cameras(_render((320, 256), 48, 5, n), np.random.default_rng(n)) for n in range(60)
+    ]
+    faults = {
+        "sound": lambda left, right: (left, right),
+        "3 px": lambda left, right: (left, knocked(np.float32(right), 3)),
+        "30 px": lambda left, right: (left, knocked(np.float32(right), 30)),
+        "swapped": lambda left, right: (right, left),
+    }
+    for name, fault in faults.items():
+        results = [(estimator(*fault(pair.left, pair.right)), pair.disparity) for pair in pairs]
+        wrong = [100 * (r.valid & (np.abs(r.disparity - d) > 3)).mean() for r, d in results]
+        named = sum(bool(result.warning) for result, _ in results)
+        print(f"\n{name}: {named} named; wrong and valid {np.mean(wrong):.1f}%, {max(wrong):.0f}%")
+        assert np.mean(wrong) < 2.5
+        assert {"sound": named == 0, "30 px": True}.get(name, named >= 50)
 
 
 def test_one_small_object_in_fog_is_not_taken_for_a_fault(estimator):

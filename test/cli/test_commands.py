@@ -53,6 +53,16 @@ def test_depth_writes_only_what_is_asked_for_and_names_swapped_folders(run, reco
     assert "give a --calibration" in run("depth left right --output more --only points")
 
 
+def test_case_15_depth_on_a_knocked_rig(run, recording):
+    left, right = wall_pair(20)
+    cv2.imwrite("l.png", left)
+    cv2.imwrite("r.png", np.roll(right, 3, 0))
+    assert "Valid pixels: 0%" in run("depth l.png r.png --output out")
+    assert np.isnan(np.load("out/disparity/l.npy")).all()
+    assert "less exact" in run("depth l.png r.png --output anyway --max-misalignment 4")
+    assert np.nanmedian(np.load("anyway/disparity/l.npy")) == pytest.approx(20, abs=1)
+
+
 def test_case_08_depth_on_frames_with_telemetry_rows(run, recording):
     for side, view in zip("lr", wall_pair(20), strict=True):
         cv2.imwrite(f"{side}.png", np.pad(view, [(0, 2), (0, 0)]))

@@ -33,6 +33,7 @@ def depth(
     disparity_range: options.DisparityRange = None,
     threads: options.Threads = 0,
     scale: options.Scale = 1.0,
+    max_misalignment: options.MaxMisalignment = None,
     binning: Annotated[int, _readout("binning")] = 1,
     telemetry_rows_top: Annotated[int, _readout("telemetry_rows_top")] = 0,
     telemetry_rows_bottom: Annotated[int, _readout("telemetry_rows_bottom")] = 0,
@@ -41,7 +42,7 @@ def depth(
     ] = None,
 ) -> None:
     """Turn two images or two folders into disparity, depth, previews and point clouds."""
-    from thermal_stereo_depth import DepthEstimator, StereoRig
+    from thermal_stereo_depth import DepthEstimator, Limits, StereoRig
     from thermal_stereo_depth.datasets.folder import MANIFEST, image_pairs
     from thermal_stereo_depth.files import blaming, refuse_to_overwrite
     from thermal_stereo_depth.images import read_image
@@ -80,6 +81,7 @@ def depth(
         device,
         min_disparity,
         disparity_range,
+        limits=Limits(**options.given(max_misalignment=max_misalignment)),
         threads=threads,
         scale=scale,
         lanes=lanes,

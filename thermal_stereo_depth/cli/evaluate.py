@@ -43,6 +43,7 @@ def evaluate(
     confidence_threshold: Annotated[
         float | None, typer.Option(help="Pixels with less are invalid. [default: the node's]")
     ] = None,
+    max_misalignment: options.MaxMisalignment = None,
     calibration: options.Calibration = None,
     *,
     choices: BagChoices,
@@ -65,10 +66,16 @@ def evaluate(
     output = output or Path("out", time.strftime("evaluate-%Y%m%d-%H%M%S"))
     refuse_to_overwrite(output)
     gate, loaded = Gate(fail_above or []), Model.load(model)
-    threshold = confidence_threshold
-    limits = Limits() if threshold is None else Limits(confidence_threshold=threshold)
+    given = options.given(
+        confidence_threshold=confidence_threshold, max_misalignment=max_misalignment
+    )
     make_estimator = partial(
-        DepthEstimator, model=loaded, device=device, limits=limits, threads=threads, scale=scale
+        DepthEstimator,
+        model=loaded,
+        device=device,
+        limits=Limits(**given),
+        threads=threads,
+        scale=scale,
     )
 
     if is_bag(source):
