@@ -113,7 +113,7 @@ class Messages(ABC):
 
     def lidar_disparity(self, labels: Array, rig: StereoRig, header: Any) -> Any:
         """Return a projected scan as a DisparityImage, whose range ends at its nearest point."""
-        nearest = int(np.ceil(np.nanmax(labels, initial=1)))
+        nearest = int(np.ceil(labels.max(initial=1, where=~np.isnan(labels))))
         return self.disparity(labels, np.isfinite(labels), rig, Search(0, nearest), header)
 
     def camera_infos(self, rig: StereoRig, left_header: Any, right_header: Any) -> tuple[Any, Any]:
