@@ -39,7 +39,7 @@ def read_rows(path: Path, columns: tuple[int, ...] | None = None) -> Iterator[Ar
             try:
                 if text.strip():
                     yield np.loadtxt(text.splitlines(), usecols=usecols, ndmin=2)
-            except ValueError as error:
+            except (ValueError, IndexError) as error:  # NumPy 1.21 has the latter for a short row.
                 fault = re.split(r" at row|;", str(error))[0]
                 raise ThermalStereoError(f"not a whole table of numbers: {fault}") from error
         if spacing is None:
