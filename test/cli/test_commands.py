@@ -87,6 +87,9 @@ def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
         ("depth left.yaml right.yaml --output out", "left.yaml: not a whole PNG"),
         ("depth left right --output out --calibration right.yaml left.yaml", "swapped"),
         ("depth left right --output out --model left.yaml", "not a whole model file"),
+        ("depth left right --output out --device cuda:99", "sees . CUDA GPUs. Choose auto"),
+        ("train simulated --output left", "left: already holds something"),
+        ("simulate --layout bag --output left", "left: already holds something"),
         ("export --output left.yaml", "already holds something"),
         ("train simulated --output out --recipe left.yaml", "epochs: Field required"),
         ("evaluate . --output out", "no pair of the dataset can be used.*no labels"),
@@ -95,7 +98,7 @@ def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
         ("rectify left right --output rig.yaml --baseline 0.3", "all of --baseline"),
     ],
 )
-def test_refusals_are_one_line_and_write_nothing(run, recording, line, reason):
+def test_case_21_refusals_are_one_line_and_write_nothing(run, recording, line, reason):
     before = sorted(recording.rglob("*"))
     assert re.fullmatch(f"error: .*{reason}.*", run(line))
     assert sorted(recording.rglob("*")) == before

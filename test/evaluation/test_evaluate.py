@@ -14,7 +14,7 @@ from thermal_stereo_depth.evaluation.sgbm import Sgbm, fill_from_background
 from thermal_stereo_depth.networks.description import Search
 
 
-def test_metrics_agree_with_a_direct_computation_and_names_stay_text(run, bundled):
+def test_case_22_names_stay_text_and_metrics_agree_with_a_direct_computation(run, bundled):
     run("simulate --layout folder --count 2 --size 320 256 --output data")
     names = {"000000": "<b>x", "000001": "=1+1"}
     for path in list(Path("data").glob("*/0*")):

@@ -15,7 +15,7 @@ import zstandard
 from thermal_stereo_depth.bags.messages import Record
 from thermal_stereo_depth.bags.parts import SALVAGERS, open_part
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import blaming, parse_mapping
+from thermal_stereo_depth.files import blaming
 
 _METADATA, _COMPRESSED = "metadata.yaml", ".zstd"
 
@@ -87,9 +87,10 @@ def _files(path: Path) -> list[Path]:
 
 def _missing(folder: Path, files: list[Path]) -> list[str]:
     """Return the files that the metadata lists in vain. Nothing else is needed from it."""
-    with suppress(OSError, LookupError, TypeError, yaml.YAMLError, ThermalStereoError):
-        metadata = parse_mapping((folder / _METADATA).read_bytes())["rosbag2_bagfile_information"]
-        listed = {_plain_name(Path(name)) for name in metadata["relative_file_paths"]}
+    with suppress(OSError, LookupError, TypeError, yaml.YAMLError):
+        metadata = yaml.load((folder / _METADATA).read_bytes(), yaml.BaseLoader)
+        names = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+        listed = {_plain_name(Path(name)) for name in names}
         return sorted(listed - set(map(_plain_name, files)))
     return []
 

@@ -47,7 +47,7 @@ def open_raw_cats(
     scenes: list[CatsScene], nominal: NominalRig, shift: tuple[float, float] | None, seed: int
 ) -> Dataset:
     """Label the raw pairs. Each sample's rig holds the shift and the fitted constant."""
-    if unknown := nominal.scenes.keys() - {scene.name for scene in scenes}:
+    if unknown := nominal.scenes.keys() - {scene.name.lower() for scene in scenes}:
         raise ThermalStereoError(
             f"the rig's scene {min(unknown)} is not here: spell it like {scenes[0].name}"
         )
@@ -105,7 +105,7 @@ def open_raw_cats(
 
 def _reproject(scene: CatsScene, nominal: NominalRig, rig: StereoRig) -> Array:
     """Return f B / Z by the paper's equations 1 to 3."""
-    pose = nominal.scenes.get(scene.name, nominal.lidar).left_from_lidar()
+    pose = nominal.scenes.get(scene.name.lower(), nominal.lidar).left_from_lidar()
     pieces = (nominal.cloud_unit * piece for piece in read_rows(scene.cloud, nominal.cloud_columns))
     return lidar_disparity(pieces, replace(rig, left_from_lidar=pose))
 

@@ -46,16 +46,17 @@ class Report:
     extra: Mapping[str, Figures] = field(default_factory=dict)  # More groups for metrics.json.
 
     def write(self, folder: Path) -> None:
-        """Write report.html, metrics.json and frames.csv."""
+        """Write report.html, metrics.json and frames.csv: all of them, or none."""
         source = Path(__file__).with_name("report.html").read_text("utf-8")
         texts = {
             "metrics.json": self._json(),
             "frames.csv": self._csv(),
             REPORT_NAME: jinja2.Template(source, autoescape=True).render(vars(self)),
         }
-        for name, text in texts.items():
-            with replacing(folder / name) as partial:
-                partial.write_bytes(text.encode(errors="replace"))
+        with replacing(folder) as partial:
+            partial.mkdir()
+            for name, text in texts.items():
+                (partial / name).write_bytes(text.encode(errors="replace"))
 
     def _json(self) -> str:
         groups = {

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import AliasChoices, Field, FiniteFloat
+from pydantic import AliasChoices, ConfigDict, Field, FiniteFloat
 
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
@@ -33,6 +33,8 @@ class _Camera(Schema):
 
 
 class _Camchain(Schema):
+    model_config = ConfigDict(loc_by_alias=True)  # Errors name the camera as the file does.
+
     left: _Camera = Field(validation_alias=AliasChoices("cam0", "left"))
     right: _Camera = Field(validation_alias=AliasChoices("cam1", "right"))
     baseline: FiniteFloat = 0.0  # Some owners give this in place of a pose.

@@ -17,21 +17,21 @@ from thermal_stereo_depth.geometry.formats.schema import (
 from thermal_stereo_depth.geometry.poses import rigid_pose
 from thermal_stereo_depth.geometry.rectification import rectification_from_pose
 
-LEFT_MATRIX_NAMES = ("K1", "M1", "cameraMatrix1")
+LEFT_MATRIX_NAMES = ("k1", "m1", "cameramatrix1")
 
 
 class _StereoCalibration(Schema):
     K1: Matrix3x3 = Field(validation_alias=AliasChoices(*LEFT_MATRIX_NAMES))
-    K2: Matrix3x3 = Field(validation_alias=AliasChoices("K2", "M2", "cameraMatrix2"))
-    D1: Numbers = Field(validation_alias=AliasChoices("D1", "distCoeffs1"))
-    D2: Numbers = Field(validation_alias=AliasChoices("D2", "distCoeffs2"))
+    K2: Matrix3x3 = Field(validation_alias=AliasChoices("k2", "m2", "cameramatrix2"))
+    D1: Numbers = Field(validation_alias=AliasChoices("d1", "distcoeffs1"))
+    D2: Numbers = Field(validation_alias=AliasChoices("d2", "distcoeffs2"))
     R: Matrix3x3
     T: Vector3
     distortion_model: LensName | None = None
     image_width: int = Field(0, validation_alias=AliasChoices("image_width", "width"))
     image_height: int = Field(0, validation_alias=AliasChoices("image_height", "height"))
     image_size: Numbers | None = Field(
-        None, validation_alias=AliasChoices("image_size", "imageSize")
+        None, validation_alias=AliasChoices("image_size", "imagesize")
     )
 
     def size(self) -> tuple[int, int]:

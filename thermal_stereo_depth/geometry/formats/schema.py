@@ -21,9 +21,15 @@ _LENS_SPELLINGS = {
 
 
 class Schema(BaseModel):
-    """The fields of a file, checked on reading."""
+    """The fields of a file, checked on reading. `parse_mapping` gives their names in lower case."""
 
-    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+    model_config = ConfigDict(
+        frozen=True,
+        arbitrary_types_allowed=True,
+        alias_generator=str.lower,
+        populate_by_name=True,
+        loc_by_alias=False,
+    )
 
 
 def _array(shape: tuple[int, ...], value: object) -> Array:
@@ -35,7 +41,7 @@ def _array(shape: tuple[int, ...], value: object) -> Array:
     except (KeyError, TypeError, ValueError):
         pass
     count = "a list of" if -1 in shape else np.prod(shape)
-    raise ValueError(f"expected {count} finite numbers")
+    raise ValueError(f"expected {count} finite numbers, with decimal points, between commas")
 
 
 def _lens(name: object) -> str:
