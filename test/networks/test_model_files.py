@@ -1,16 +1,20 @@
 import json
+import os
 import zipfile
+from contextlib import suppress
 
 from synthetic import small_checkpoint, wall_pair
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from thermal_stereo_depth import DepthEstimator, ThermalStereoError
 from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint
 from thermal_stereo_depth.networks.matcher import Matcher
-from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.networks.model_file import Model, load_weights
 from thermal_stereo_depth.networks.normalisation import normalise_contrast
 from thermal_stereo_depth.runtimes.quiet_openvino import openvino
 
@@ -24,11 +28,12 @@ def inputs(size):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_an_export_agrees_with_the_eager_network_at_any_size(model_files, name):
-    eager, exported = Matcher(small_checkpoint(name).network).eval(), Model.load(model_files[name])
+    eager = Matcher(small_checkpoint(name).network).eval()
+    exported = torch.jit.load(model_files[name])
     for size, start in [((160, 120), 0), ((333, 271), -24)]:
         with torch.no_grad():
             expected = eager(*inputs(size), start, 64)
-            found = exported.matcher(*inputs(size), start, 64)
+            found = exported(*inputs(size), start, 64)
         assert found[0].shape[2:] == size[::-1]
         assert expected[0].std() > 0.01
         assert torch.allclose(torch.cat(found), torch.cat(expected), atol=1e-3)
@@ -65,7 +70,7 @@ def test_a_model_file_describes_itself_to_plain_pytorch(model_files):
     }
 
 
-def test_broken_and_foreign_files_are_refused(model_files, tmp_path):
+def test_case_21_broken_and_foreign_files_are_refused(model_files, tmp_path):
     (tmp_path / "cut.pt").write_bytes(model_files["embernet"].read_bytes()[:100_000])
     torch.save({"weight": torch.ones(3)}, tmp_path / "foreign.pt")
     damaged = bytearray(model_files["embernet"].read_bytes())
@@ -76,6 +81,61 @@ def test_broken_and_foreign_files_are_refused(model_files, tmp_path):
             Model.load(path)
         with pytest.raises(ThermalStereoError, match=f"{path.name}: not a whole checkpoint"):
             Checkpoint.load(path)
+
+
+class Writes(torch.nn.Module):
+    """Writes a file as soon as PyTorch loads it."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.path = str(path)
+
+    @torch.jit.export
+    def __getstate__(self) -> tuple[str, bool]:
+        return self.path, self.training
+
+    @torch.jit.export
+    def __setstate__(self, state: tuple[str, bool]) -> None:
+        self.path, self.training = state
+        torch.save(torch.ones(1), self.path)
+
+
+def test_the_code_in_a_model_file_is_never_run(bundled, tmp_path):
+    holder = torch.nn.Module()
+    holder.network, holder.extra = bundled.matcher.network, Writes(tmp_path / "ran")
+    Model(bundled.description, torch.jit.script(holder)).save(tmp_path / "model.pt")
+    loaded = Model.load(tmp_path / "model.pt")
+    with torch.no_grad():
+        found, expected = (m.matcher(*inputs((64, 64)), 0, 32)[0] for m in (loaded, bundled))
+    assert torch.allclose(found, expected, atol=1e-4)
+    assert not (tmp_path / "ran").exists()
+    torch.jit.load(tmp_path / "model.pt")
+    assert (tmp_path / "ran").exists()
+
+
+def test_the_pickle_in_a_model_file_calls_nothing(bundled, tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save(MakesFolder(), tmp_path / "model.pt")
+    with zipfile.ZipFile(tmp_path / "model.pt", "a") as archive:
+        description = bundled.description.model_dump_json()
+        archive.writestr("model/extra/thermal_stereo_depth.json", description)
+    with pytest.raises(ThermalStereoError, match="not a whole model file"):
+        Model.load(tmp_path / "model.pt")
+    assert not (tmp_path / "ran").exists()
+
+
+@settings(max_examples=10)
+@given(place=st.floats(0, 1), junk=st.binary(min_size=1, max_size=8))
+def test_damage_never_changes_a_weight_unseen(model_files, bundled, tmp_path_factory, place, junk):
+    whole, path = model_files["embernet"].read_bytes(), tmp_path_factory.getbasetemp() / "hurt.pt"
+    at = int(place * len(whole))
+    path.write_bytes(whole[:at] + junk + whole[at + len(junk) :])
+    with suppress(ThermalStereoError):
+        found = load_weights(path).network.state_dict()
+        assert all(found[k].equal(v) for k, v in bundled.matcher.network.state_dict().items())
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -8,7 +8,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import blaming, replacing
+from thermal_stereo_depth.files import MEGABYTE, blaming, check_file_size, replacing
 from thermal_stereo_depth.networks.description import ModelDescription
 from thermal_stereo_depth.networks.embernet.network import EmberNet
 from thermal_stereo_depth.networks.fadnet import FADNet
@@ -16,6 +16,7 @@ from thermal_stereo_depth.networks.interface import StereoNetwork
 from thermal_stereo_depth.networks.psmnet import PSMNet
 
 BUNDLED_CHECKPOINT = Path(__file__).with_name("embernet.safetensors")
+MAX_WEIGHTS_FILE = 8192 * MEGABYTE  # The widest FADNet with its optimiser fits.
 _OPTIMISER = "optimiser/"
 
 
@@ -39,11 +40,13 @@ class Checkpoint:
     def load(cls, path: Path) -> "Checkpoint":
         """Read a checkpoint onto the CPU."""
         with blaming(path):
+            _check_spelling(path)
+            check_file_size(path.stat().st_size, MAX_WEIGHTS_FILE)
             try:
                 with safe_open(path, "pt") as file:
                     notes = file.metadata() or {}
+                    description = ModelDescription.model_validate_json(notes["description"])
                     tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-                description = ModelDescription.model_validate_json(notes["description"])
                 optimiser = {
                     name.removeprefix(_OPTIMISER): tensors.pop(name)
                     for name in list(tensors)
@@ -66,4 +69,10 @@ class Checkpoint:
             "run": self.run,
         }
         with replacing(path) as partial:
+            _check_spelling(path)
             partial.write_bytes(save({k: v.cpu().contiguous() for k, v in tensors.items()}, notes))
+
+
+def _check_spelling(path: Path) -> None:
+    if str(path) != str(path).encode(errors="replace").decode():
+        raise ThermalStereoError("safetensors opens only paths that are UTF-8: rename this one")

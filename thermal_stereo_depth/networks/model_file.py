@@ -1,22 +1,32 @@
-"""Model files: a TorchScript `Matcher` with its description inside the archive."""
+"""Model files: a TorchScript `Matcher` with its description inside the archive.
+
+TorchScript is a program, and `torch.jit.load` already runs some of it. So the code in a file is for
+other programs alone: this one takes the weights, and compiles its own network around them.
+"""
 
 import copy
 import io
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import torch
 
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import blaming, replacing
-from thermal_stereo_depth.networks.checkpoint import BUNDLED_CHECKPOINT, Checkpoint, build_network
+from thermal_stereo_depth.files import blaming, check_file_size, replacing
+from thermal_stereo_depth.networks.checkpoint import (
+    BUNDLED_CHECKPOINT,
+    MAX_WEIGHTS_FILE,
+    Checkpoint,
+    build_network,
+)
 from thermal_stereo_depth.networks.description import ModelDescription
 from thermal_stereo_depth.networks.matcher import Matcher
+from thermal_stereo_depth.pickles import Recorded, read_inert
 
 _DESCRIPTION = "thermal_stereo_depth.json"
 
@@ -45,35 +55,13 @@ class Model:
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> "Model":
-        """Read a model file; without one, compile the bundled EmberNet."""
-        if path is None:
-            return cls.from_checkpoint(Checkpoint.load(BUNDLED_CHECKPOINT))
-        with blaming(path), quiet_torchscript():
-            try:
-                # The description is checked first, so that no foreign archive reaches PyTorch.
-                with zipfile.ZipFile(path) as archive:
-                    [name] = [n for n in archive.namelist() if n.endswith(f"/{_DESCRIPTION}")]
-                    text = archive.read(name)
-                    if archive.testzip():  # PyTorch does not look at the checksums.
-                        raise zipfile.BadZipFile
-                return cls(
-                    ModelDescription.model_validate_json(text),
-                    torch.jit.load(path, map_location="cpu"),
-                )
-            except (zipfile.BadZipFile, zlib.error, ValueError, RuntimeError) as error:
-                raise ThermalStereoError(
-                    "not a whole model file of this package: write one with `thermal-stereo export`"
-                ) from error
+        """Compile a model file or a checkpoint; without one, the bundled EmberNet."""
+        return cls.from_checkpoint(load_weights(BUNDLED_CHECKPOINT if path is None else Path(path)))
 
     def to_checkpoint(self) -> Checkpoint:
         """Return the weights in a network that can be trained."""
         network = build_network(self.description)
-        try:
-            network.load_state_dict(self.matcher.network.state_dict())
-        except RuntimeError as error:
-            raise ThermalStereoError(
-                f"the model file's weights do not fit this release's {self.description.network}"
-            ) from error
+        network.load_state_dict(self.matcher.network.state_dict())
         return Checkpoint(self.description, network)
 
     def save(self, path: Path) -> None:
@@ -89,6 +77,32 @@ class Model:
 
 def load_weights(path: Path) -> Checkpoint:
     """Read a checkpoint or a model file, as its suffix says."""
-    if path.suffix == ".safetensors":
+    if path.suffix.lower() == ".safetensors":
         return Checkpoint.load(path)
-    return Model.load(path).to_checkpoint()
+    with blaming(path), path.open("rb") as file:
+        check_file_size(path.stat().st_size, MAX_WEIGHTS_FILE)
+        try:
+            return _read_archive(zipfile.ZipFile(file))
+        except ThermalStereoError:
+            raise
+        except Exception as error:  # A damaged archive or a foreign pickle can fail in any way.
+            raise ThermalStereoError(
+                "not a whole model file of this package: write one with `thermal-stereo export`"
+            ) from error
+
+
+def _read_archive(archive: zipfile.ZipFile) -> Checkpoint:
+    check_file_size(sum(entry.file_size for entry in archive.infolist()), MAX_WEIGHTS_FILE)
+    [top] = zipfile.Path(archive).iterdir()
+    description = ModelDescription.model_validate_json((top / "extra" / _DESCRIPTION).read_bytes())
+    stored = read_inert(io.BytesIO((top / "data.pkl").read_bytes())).state["network"]
+    network = build_network(description)
+    for name, weight in network.state_dict().items():
+        tensor: Recorded = reduce(lambda module, part: module.state[part], name.split("."), stored)
+        (_, _, key, _, count), offset, shape, strides, *_ = tensor.arguments
+        content = bytearray((top / "data" / key).read_bytes())
+        values = torch.frombuffer(content, dtype=weight.dtype).view(count)
+        if shape != weight.shape:
+            raise ValueError(f"{name} has the shape {shape}")
+        weight.copy_(values.as_strided(shape, strides, offset))
+    return Checkpoint(description, network)

@@ -1,8 +1,6 @@
 """The MS2 dataset's calib.npy. It is a pickle, so it is read without letting it call anything."""
 
 import io
-import pickle
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from thermal_stereo_depth.geometry.camera import Camera
 from thermal_stereo_depth.geometry.formats.schema import Calibration, Matrix3x3, Schema, Vector3
 from thermal_stereo_depth.geometry.poses import rigid_pose
 from thermal_stereo_depth.geometry.rectification import rectification_from_pose
+from thermal_stereo_depth.pickles import Recorded, read_inert
 
 _IMAGE_SIZE = (640, 256)  # The dataset's; the file does not say.
 
@@ -23,31 +22,13 @@ class _ThermalPair(Schema):
     T_thrR: Vector3  # Millimetres.
 
 
-class _Recorded:
-    """Stands in for every class and function that a pickle names, and only keeps its input."""
-
-    state: Any = None
-
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
-
-    def __setstate__(self, state: Any) -> None:
-        self.state = state
-
-
-class _InertUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> type:
-        # A class of its own each time, since a pickle can set attributes on what it names.
-        return type(name, (_Recorded,), {})
-
-
 def read_ms2(content: bytes) -> Calibration:
     """Read the thermal pair, whose images the dataset has already rectified."""
     stream = io.BytesIO(content)
     try:
         np.lib.format.read_magic(stream)
         np.lib.format.read_array_header_1_0(stream)
-        [arrays] = _InertUnpickler(stream).load().state[-1]
+        [arrays] = read_inert(stream).state[-1]
         fields = {name: _rebuild(arrays[name]) for name in _ThermalPair.model_fields}
     except Exception as error:  # A foreign pickle can fail in any way.
         raise ThermalStereoError(
@@ -59,7 +40,7 @@ def read_ms2(content: bytes) -> Calibration:
     return left, right, rectification_from_pose(left, right, pose)
 
 
-def _rebuild(array: _Recorded) -> Array:
+def _rebuild(array: Recorded) -> Array:
     _, shape, dtype, is_fortran, data = array.state
     values = np.frombuffer(data, dtype.state[1] + dtype.arguments[0])
     return values.reshape(shape, order="F" if is_fortran else "C")
