@@ -1,5 +1,8 @@
 import json
+import os
 import tracemalloc
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from synthetic import wall_pair
@@ -12,6 +15,7 @@ from hypothesis import strategies as st
 from thermal_stereo_depth import ThermalStereoError
 from thermal_stereo_depth.alignment.label_check import check_labels
 from thermal_stereo_depth.datasets import number_files
+from thermal_stereo_depth.datasets.folder import read_label
 from thermal_stereo_depth.datasets.number_files import read_rows
 from thermal_stereo_depth.datasets.sources import open_dataset
 from thermal_stereo_depth.datasets.survey import survey
@@ -21,10 +25,10 @@ TABLE = np.random.default_rng(0).normal(0, 50, (40, 4)).round(3)
 
 
 @given(
-    st.sampled_from([(" ", "."), (",", "."), (", ", "."), ("\t", "."), (";", ","), (" ", ",")]),
-    st.sampled_from(["", "//X Y Z Intensity\n", "40\n", "Scan 1 of 2\n\nx,y,z,i\n"]),
-    st.sampled_from(["\n", "\r\n", "\n\n"]),
-    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.sampled_from([*product([" ", "  ", "\t", ";", "; "], ".,"), (",", "."), (", ", ".")]),
+    st.sampled_from(["", "//X Y Z Intensity\n", "40\n", "Scan 1 of 2\n\nx,y,z,i\n", "Café\n"]),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\n", "\n;;;\n", ",\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "cp1252"]),
     st.sampled_from(["{:.3f}", "{:.6E}"]),
 )
 def test_tables_as_people_save_them(tmp_path_factory, marks, header, newline, encoding, style):
@@ -40,13 +44,72 @@ def test_tables_as_people_save_them(tmp_path_factory, marks, header, newline, en
         ("1 2 3\n4 x 6\n", "'x'"),
         ("1 2 3\n4 5", "not a whole table"),
         ("", "no row"),
-        ("1.5,,3.5,9", "empty field"),
+        ("1,2,3,4\n1.5,,3.5,9", "Fill every row"),
+        ("1\t2\t3\t4\n1.5\t\t3.5\t9", "Fill every row"),
+        ("n/a,2,3\n4,5,6", "'n/a'"),
+        ("1;2;3\n1.234,5;2;3", "1.234.5"),
+        ('"1","2","3"', "without quotes"),
     ],
 )
 def test_broken_tables_are_refused(tmp_path, text, reason):
     (tmp_path / "cloud.asc").write_text(text)
     with pytest.raises(ThermalStereoError, match=f"cloud.asc: .*{reason}"):
         list(read_rows(tmp_path / "cloud.asc", (0, 1, 2)))
+
+
+@given(st.text("01.,; \t\n-eN#", max_size=40))
+def test_any_text_ends_in_rows_or_a_refusal(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.asc"
+    path.write_text("7,8,9\n" + text)
+    with suppress(ThermalStereoError):
+        assert np.vstack(list(read_rows(path, (0, 1, 2))))[0].tolist() == [7, 8, 9]
+
+
+def test_a_cloud_of_too_many_points_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(number_files, "MAX_ROWS", 2)
+    (tmp_path / "cloud.asc").write_text(3 * "1 2 3\n")
+    with pytest.raises(ThermalStereoError, match="over 2 rows"):
+        list(read_rows(tmp_path / "cloud.asc"))
+
+
+def test_labels_in_npy_are_numbers_that_the_file_holds(tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    np.save(tmp_path / "pickle.npy", np.array([MakesFolder()]))
+    np.save(tmp_path / "text.npy", np.array(["1"]))
+    with (tmp_path / "claims.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
+    for name in "pickle", "text", "claims":
+        with pytest.raises(ThermalStereoError, match=f"{name}.npy: not a whole .npy"):
+            read_label(tmp_path / f"{name}.npy")
+    assert not (tmp_path / "ran").exists()
+    np.save(tmp_path / "whole.npy", np.array([[-3, 0, 7]], ">i8"))
+    assert read_label(tmp_path / "whole.npy").tolist() == [[-3, 0, 7]]
+
+
+def test_a_folder_as_people_keep_it(run):
+    """The stems have an accent as macOS and as Linux spell it, and one in Latin-1."""
+    root, latin = Path("mes données [1]"), os.fsdecode(b"\xe9t\xe9")
+    images = wall_pair(9, (64, 48))
+    for folder, image, stem in zip(["Left", "RIGHT"], images, ["e\u0301 1", "\xe9 1"], strict=True):
+        for name in f"{stem}.TIF", f"{latin}.PNG":
+            write_picture(image, root / folder / name)
+            write_picture(np.full_like(image, 9 * 256), root / "Disparity" / f"{name[:-4]}.png")
+        for name in ".DS_Store", f"._{stem}.TIF", "Thumbs.db":
+            (root / folder / name).write_text("")
+    (root / "Disparity" / "e\u0301 1.png").unlink()
+    Path("link").symlink_to(root)
+    assert "Wrote 2 pairs to \\udce9t" in run(f"prepare link --output {latin}")
+    manifest = Path(latin, "dataset.json")
+    manifest.write_text(manifest.read_text(), "utf-8-sig")
+    for dataset in open_dataset(root), open_dataset(Path(latin)):
+        assert [s.name for s in dataset.train + dataset.test] == ["\xe9 1", latin]
+        for pair in dataset.train[0].load(), dataset.test[0].load():
+            assert np.array_equal([pair.left, pair.right], images)
+            assert (pair.disparity == 9).all()
 
 
 def test_a_cloud_is_never_held_whole(tmp_path, monkeypatch):

@@ -35,6 +35,7 @@ def test_an_unset_row_step_and_an_empty_cloud_are_read():
         (lambda c: replace(c, fields=c.fields[1:]), "needs a float field x"),
         (lambda c: replace(c, fields=[replace(f, datatype=3) for f in c.fields]), "float field"),
         (lambda c: replace(c, fields=[replace(f, offset=20) for f in c.fields]), "outside"),
+        (lambda c: replace(c, width=5_000_001), "5000001x2 points are over the limit"),
     ],
 )
 def test_a_malformed_cloud_is_refused(change, reason):

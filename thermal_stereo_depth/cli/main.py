@@ -1,5 +1,6 @@
 """The commands' entry points. Subcommands import the heavy libraries only once they run."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -55,6 +56,8 @@ def _run(*commands: Callable[..., None]) -> None:
     )
     for command in commands:
         app.command()(command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # File names come in any encoding.
     try:
         app(args=_repeat_calibration_option(sys.argv[1:]))
     except ThermalStereoError as error:

@@ -11,7 +11,7 @@ from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.number_files import read_rows
 from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, Sample, read_pair, split
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.images import read_image
+from thermal_stereo_depth.images import MAX_IMAGE_FILE, read_image
 
 Setting = Literal["outdoor", "indoor", "all"]
 
@@ -62,8 +62,8 @@ def find_scenes(root: Path, setting: Setting = "all") -> list[CatsScene]:
         CatsScene(folder)
         for top in tops
         if top.name.lower() in wanted and top.parent.name != "__MACOSX"
-        for folder in top.glob("*/[Ss]cene*")
-        if folder.is_dir()
+        for folder in top.glob("*/*")
+        if folder.name.lower().startswith("scene") and folder.is_dir()
     ]
     if len({scene.name for scene in scenes}) < len(scenes):
         raise ThermalStereoError(f"{root} holds several copies of CATS: give the folder of one")
@@ -78,9 +78,9 @@ def open_cats(scenes: list[CatsScene], seed: int) -> Dataset:
 
 def read_cats_labels(path: Path) -> Array:
     """Return float32 disparity. It is signed, and zero is a real value: only NaN is unknown."""
-    pieces = list(read_rows(path))
+    pieces = list(read_rows(path, most_bytes=MAX_IMAGE_FILE))
     if len({piece.shape[1] for piece in pieces}) > 1:
-        raise ThermalStereoError(f"{path}: its rows differ in length")
+        raise ThermalStereoError(f"{path}: its rows differ in length: save it again whole")
     return np.vstack(pieces).astype(np.float32)
 
 

@@ -1,5 +1,7 @@
 """The folder layout: left/, right/ and disparity/, whose files pair up by stem."""
 
+import json
+import unicodedata
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +11,11 @@ from pydantic import BaseModel
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.samples import Dataset, Kind, Sample, read_pair, split
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import blaming, check_format_version
+from thermal_stereo_depth.files import blaming, check_file_size, check_format_version
 from thermal_stereo_depth.geometry.rig import StereoRig
-from thermal_stereo_depth.images import read_image
+from thermal_stereo_depth.images import MAX_IMAGE_FILE, read_image
 
-IMAGE_SUFFIXES = frozenset({".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg", ".bmp"})
+_IMAGE_SUFFIXES = frozenset({".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg", ".bmp"})
 _LABEL_SUFFIXES = frozenset({".png", ".npy"})
 MANIFEST, RIG, FORMAT_VERSION = "dataset.json", "rig.yaml", 1
 
@@ -46,13 +48,14 @@ def image_pairs(left: Path, right: Path) -> dict[str, tuple[Path, Path]]:
 
 def is_folder_layout(root: Path) -> bool:
     """Whether a folder holds left/ and right/."""
-    return (root / "left").is_dir() and (root / "right").is_dir()
+    return {"left", "right"} <= _subfolders(root).keys()
 
 
 def open_folder(root: Path) -> Dataset:
     """Return rectified pairs with the labels in disparity/. By default the last are held out."""
-    lefts, rights = _by_stem(root / "left"), _by_stem(root / "right")
-    labels = _by_stem(root / "disparity", _LABEL_SUFFIXES) if (root / "disparity").is_dir() else {}
+    folders = _subfolders(root)
+    lefts, rights = _by_stem(folders["left"]), _by_stem(folders["right"])
+    labels = _by_stem(folders["disparity"], _LABEL_SUFFIXES) if "disparity" in folders else {}
     rig = StereoRig.load(root / RIG) if (root / RIG).exists() else None
     samples = [
         Sample(
@@ -74,9 +77,7 @@ def open_folder(root: Path) -> Dataset:
     ]
     if not (root / MANIFEST).exists():
         return Dataset("folder", *split(samples, None), notes)
-    with blaming(root / MANIFEST):
-        manifest = Manifest.model_validate_json((root / MANIFEST).read_bytes())
-        check_format_version(manifest.format_version, FORMAT_VERSION)
+    manifest = _read_manifest(root / MANIFEST)
     held_out = set(manifest.test)
     train, test = (
         [s for s in samples if s.name not in held_out],
@@ -89,22 +90,45 @@ def read_label(path: Path) -> Array:
     """Return float32 labels, NaN where unknown, from a float .npy or a KITTI-style PNG."""
     if path.suffix.lower() == ".npy":
         with blaming(path):
+            check_file_size(path.stat().st_size, MAX_IMAGE_FILE)
             try:
-                return np.load(path).astype(np.float32)
-            except (ValueError, EOFError, AttributeError) as error:
-                raise ThermalStereoError("not a whole .npy array of numbers") from error
+                # A map holds no pickle, and takes no memory for a shape that the file only claims.
+                stored = np.lib.format.open_memmap(path, "r")
+                return np.array(stored).astype(np.float32, casting="same_kind")
+            except Exception as error:  # A damaged header can fail in any way.
+                raise ThermalStereoError(
+                    "not a whole .npy array of numbers: write it with `numpy.save`"
+                ) from error
     scaled = read_image(path)
     if scaled.dtype != np.uint16:
         raise ThermalStereoError(f"{path}: labels in a PNG have 16 bits, and hold 256 x the value")
     return np.where(scaled > 0, scaled / 256, np.nan).astype(np.float32)
 
 
-def _by_stem(folder: Path, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> dict[str, Path]:
+def _read_manifest(path: Path) -> Manifest:
+    with blaming(path):
+        try:
+            fields = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise ThermalStereoError(f"not valid JSON: {error}. Mend or remove it") from error
+        manifest = Manifest.model_validate(fields)
+        check_format_version(manifest.format_version, FORMAT_VERSION)
+        return manifest
+
+
+def _subfolders(root: Path) -> dict[str, Path]:
+    """Return them by their names in lower case."""
+    with blaming(root):
+        return {path.name.lower(): path for path in sorted(root.iterdir()) if path.is_dir()}
+
+
+def _by_stem(folder: Path, suffixes: frozenset[str] = _IMAGE_SUFFIXES) -> dict[str, Path]:
     images: dict[str, Path] = {}
     with blaming(folder):
         for path in sorted(folder.iterdir()):
             if path.suffix.lower() in suffixes and not path.name.startswith("."):
-                other = images.setdefault(path.stem, path)
+                # macOS spells an accent as a character of its own.
+                other = images.setdefault(unicodedata.normalize("NFC", path.stem), path)
                 if other != path:
                     raise ThermalStereoError(f"{other.name} and {path.name} share a stem: keep one")
         if not images:

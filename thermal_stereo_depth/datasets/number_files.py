@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,44 +10,62 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import blaming
+from thermal_stereo_depth.files import MEGABYTE, blaming, check_file_size
 from thermal_stereo_depth.progress import with_progress
 
+MAX_CLOUD_FILE = 8192 * MEGABYTE
+MAX_ROWS = 200_000_000
 _PIECE = 4 << 20  # Characters.
-_NUMBER = r"[-+]?(\d+\.?\d*(e[-+]?\d+)?|\.\d+(e[-+]?\d+)?|nan|inf)"
-_FIRST_ROW = re.compile(
-    rf"^[ \t]*{_NUMBER}([ \t,;]+{_NUMBER}){{2}}.*", re.IGNORECASE | re.MULTILINE
-)
+_NUMBER = r"[-+]?(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
+_ROW = re.compile(rf"^[ \t]*{_NUMBER}([ \t,;]+{_NUMBER}){{2}}.*", re.IGNORECASE | re.MULTILINE)
 
 
-def read_rows(path: Path, columns: tuple[int, ...] | None = None) -> Iterator[Array]:
+def read_rows(
+    path: Path, columns: tuple[int, ...] | None = None, most_bytes: int = MAX_CLOUD_FILE
+) -> Iterator[Array]:
     """Yield float64 pieces of a table. Titles, headers and counts above it are passed over."""
     with blaming(path), path.open(encoding="utf-8-sig", errors="replace") as file:
+        size = path.stat().st_size
+        check_file_size(size, most_bytes)
         pieces = iter(lambda: file.read(_PIECE) + file.readline(_PIECE), "")
-        count = path.stat().st_size // _PIECE + 1
-        spacing = None
-        usecols: Any = columns  # NumPy 1's stubs leave out None.
-        for piece in with_progress(pieces, path.name, count) if count > 2 else pieces:
-            start = 0
-            if spacing is None:
-                first = _FIRST_ROW.search(piece)
-                if first is None:
-                    break
-                start, spacing = first.start(), _spacing(piece[first.start() :][:100_000])
-            if ",," in piece[start:] or ";;" in piece[start:]:
-                raise ThermalStereoError("a row has an empty field: write NaN there")
-            text = piece[start:].translate(spacing)
-            try:
-                if text.strip():
-                    yield np.loadtxt(text.splitlines(), usecols=usecols, ndmin=2)
-            except (ValueError, IndexError) as error:  # NumPy 1.21 has the latter for a short row.
-                fault = re.split(r" at row|;", str(error))[0]
-                raise ThermalStereoError(f"not a whole table of numbers: {fault}") from error
-        if spacing is None:
-            raise ThermalStereoError("holds no row of three or more numbers")
+        first, separator = _from_first_row(next(pieces, ""))
+        if size > 2 * _PIECE:
+            pieces = iter(with_progress(pieces, path.name, size // _PIECE))
+        count = 0
+        for piece in chain([first], pieces):
+            text = piece if separator == "," else piece.replace(",", ".")
+            # Spreadsheets end rows with separators, and write blank rows as nothing else.
+            rows = [row for line in text.splitlines() if (row := line.rstrip(",; \t"))]
+            count += len(rows)
+            if count > MAX_ROWS:
+                raise ThermalStereoError(f"has over {MAX_ROWS:,} rows: thin the cloud out")
+            if rows:
+                yield _numbers(rows, separator, columns)
 
 
-def _spacing(rows: str) -> dict[int, int]:
-    """Return what turns separators into spaces. Commas that others separate are decimal ones."""
-    decimal_commas = "." not in rows and re.search(r"\d[ \t;]+[-+\d]", rows)
-    return str.maketrans(",;", ". " if decimal_commas else "  ")
+def _from_first_row(text: str) -> tuple[str, str | None]:
+    """Return the text without what stands above the table, and its separator; None is spaces."""
+    found = _ROW.search(text)
+    if found is None:
+        raise ThermalStereoError(
+            "holds no row of three or more numbers: save it as UTF-8 text, without quotes"
+        )
+    row = found[0].strip()
+    has_spaces = re.search(r"[^, ] +[^, ]", row)
+    separator = next((mark for mark in ";\t" if mark in row), None if has_spaces else ",")
+    # A first row with one bad value is no header: it must be refused, not lost.
+    above = text[: found.start()].removesuffix("\n").rpartition("\n")[2]
+    fields = above.split(separator)
+    words = [f for f in fields if not re.fullmatch(_NUMBER, f.strip(), re.IGNORECASE)]
+    is_row = len(fields) == len(row.split(separator)) and len(words) == 1
+    return f"{above}\n" * is_row + text[found.start() :], separator
+
+
+def _numbers(rows: list[str], separator: str | None, columns: Any) -> Array:
+    try:
+        return np.loadtxt(rows, delimiter=separator, usecols=columns, ndmin=2)
+    except (ValueError, IndexError) as error:  # NumPy 1.21 raises the latter for a short row.
+        fault = re.split(r" at row|; use", str(error))[0]
+        raise ThermalStereoError(
+            f"not a whole table of numbers: {fault}. Fill every row, with NaN for what is unknown"
+        ) from error

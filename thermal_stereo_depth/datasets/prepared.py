@@ -1,5 +1,6 @@
 """Writing a dataset in the folder layout, with overlays by which to judge its labels."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def write_prepared(dataset: Dataset, folder: Path) -> Dataset:
         if rig := dataset.common_rig:
             rig.save(partial / RIG)
         manifest = Manifest(kind=dataset.kind, test=[_stem(sample.name) for sample in test])
-        (partial / MANIFEST).write_text(manifest.model_dump_json(indent=1))
+        (partial / MANIFEST).write_text(json.dumps(manifest.model_dump(), indent=1))
     return replace(dataset, train=train, test=test, notes=notes)
 
 

@@ -33,10 +33,13 @@ def open_dataset(
         raise ThermalStereoError("a shift belongs to the paper's route: give --rig as well")
     if nominal_rig is None and is_bag(root):
         return open_recording(root, choices, calibration, most_pairs)
-    refuse_bag_options(root, choices, calibration)
     if not root.is_dir():
         problem = "not a bag, nor a folder" if root.exists() else "no such file or folder"
         raise ThermalStereoError(f"{root}: {problem}")
+    if calibration or choices != _FOUND:
+        raise ThermalStereoError(
+            f"{root} is no bag: leave out --calibration and the options on topics and timing"
+        )
     if nominal_rig is None and is_folder_layout(root):
         return open_folder(root)
     if nominal_rig is None and is_ms2(root):
@@ -51,11 +54,3 @@ def open_dataset(
     if nominal_rig is None:
         return open_cats(scenes, seed)
     return open_raw_cats(scenes, NominalRig.load(nominal_rig), shift, seed)
-
-
-def refuse_bag_options(root: Path, choices: BagChoices, calibration: Sequence[Path]) -> None:
-    """Refuse what only a bag has use for, which would otherwise be passed over in silence."""
-    if root.exists() and (calibration or choices != _FOUND):
-        raise ThermalStereoError(
-            f"{root} is no bag: leave out --calibration and the options on topics and timing"
-        )

@@ -9,6 +9,7 @@ from thermal_stereo_depth.errors import ThermalStereoError
 
 FLOAT32, FLOAT64 = 7, 8  # Of sensor_msgs/PointField.
 _ELEMENTS = {FLOAT32: "f4", FLOAT64: "f8"}
+MAX_POINTS = 10_000_000  # A scan of 128 beams has a quarter of a million.
 
 
 def points_of(cloud: Any) -> Array:
@@ -16,6 +17,11 @@ def points_of(cloud: Any) -> Array:
     height, width, point_step = cloud.height, cloud.width, cloud.point_step
     if not height * width:
         return np.empty((0, 3), np.float32)
+    if height * width > MAX_POINTS:
+        raise ThermalStereoError(
+            f"{width}x{height} points are over the limit of {MAX_POINTS:,}: "
+            "give the LiDAR's own scans, not a map"
+        )
     row_step = max(cloud.row_step, width * point_step)  # Some drivers leave it at zero.
     data = np.frombuffer(cloud.data, np.uint8)
     if not point_step or data.size < (height - 1) * row_step + width * point_step:
