@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from thermal_stereo_depth import ThermalStereoError
 from thermal_stereo_depth.bags.bag import open_bag
+from thermal_stereo_depth.bags.messages import TYPES
 
 FORMS = [
     ("mcap", None),
@@ -41,7 +42,7 @@ def lone_file(bag):
 
 
 @pytest.mark.parametrize(("storage", "compression"), FORMS)
-def test_whole_without_metadata_and_cut_off(records, tmp_path, storage, compression):
+def test_case_19_whole_without_metadata_and_cut_off(records, tmp_path, storage, compression):
     bag = write_bag(tmp_path / "my drive.bag", records, storage, compression)
     expected, file = contents(records), lone_file(bag)
     assert read(bag) == (expected, [])
@@ -67,7 +68,7 @@ def small_files(records, tmp_path_factory):
 
 
 @given(st.floats(0, 1), st.binary(max_size=12), st.booleans())
-def test_damage_anywhere_ends_in_messages_or_a_refusal(small_files, place, junk, is_cut):
+def test_case_19_damage_anywhere_ends_in_messages_or_a_refusal(small_files, place, junk, is_cut):
     for path, whole in small_files:
         at = int(place * len(whole))
         path.write_bytes(whole[:at] + (b"" if is_cut else junk + whole[at + len(junk) :]))
@@ -79,7 +80,7 @@ def test_damage_anywhere_ends_in_messages_or_a_refusal(small_files, place, junk,
                 record.message()
 
 
-def test_a_ros1_recording_whose_last_chunk_was_never_closed(records, tmp_path):
+def test_case_19_a_ros1_recording_whose_last_chunk_was_never_closed(records, tmp_path):
     whole = bytearray(write_bag(tmp_path / "a.bag", records[:5], "ros1").read_bytes())
     index = whole.index(b"index_pos=") + 10
     whole[index : index + 8] = bytes(8)
@@ -89,7 +90,7 @@ def test_a_ros1_recording_whose_last_chunk_was_never_closed(records, tmp_path):
     assert read(tmp_path / "a.bag.active")[0] == contents(records[:4])
 
 
-def test_messages_left_in_a_write_ahead_log(records, tmp_path):
+def test_case_19_messages_left_in_a_write_ahead_log(records, tmp_path):
     file = lone_file(write_bag(tmp_path / "live", records[:6], "sqlite3"))
     with closing(sqlite3.connect(file)) as database:
         database.execute("PRAGMA journal_mode = WAL")
@@ -101,20 +102,39 @@ def test_messages_left_in_a_write_ahead_log(records, tmp_path):
     assert read(tmp_path / "left behind")[0] == contents(records[:10])
 
 
-def test_a_bad_chunk_costs_only_the_messages_near_it(records, tmp_path):
-    path = tmp_path / "by another library.mcap"
+def write_by_another_library(path, records, is_ros1=False):
+    profile, schema, encoding = (
+        ("ros1", "ros1msg", "ros1") if is_ros1 else ("ros2", "ros2msg", "cdr")
+    )
     with path.open("wb") as file:
         writer = mcap.writer.Writer(file, 1000, mcap.writer.CompressionType.LZ4)
-        writer.start("ros2")
-        channels = {
-            topic: writer.register_channel(
-                topic, "cdr", writer.register_schema(kind, "ros2msg", b"")
+        writer.start(profile)
+        channels = {}
+        for topic, kind in dict.fromkeys((record.topic, record.kind) for record in records):
+            name = kind.replace("/msg/", "/") if is_ros1 else kind
+            channels[topic] = writer.register_channel(
+                topic, encoding, writer.register_schema(name, schema, b"")
             )
-            for topic, kind in dict.fromkeys((record.topic, record.kind) for record in records)
-        }
         for record in records:
-            writer.add_message(channels[record.topic], record.time, record.data, record.time)
+            data = TYPES.cdr_to_ros1(record.data, record.kind) if is_ros1 else record.data
+            writer.add_message(channels[record.topic], record.time, data, record.time)
         writer.finish()
+    return path
+
+
+def test_case_19_an_mcap_of_ros1_messages_is_noted_only_when_cut_off(records, tmp_path):
+    path = write_by_another_library(tmp_path / "converted.mcap", records[:11], is_ros1=True)
+    assert read(path) == (contents(records[:11]), [])
+    whole = path.read_bytes()
+    for length in len(whole) // 2, whole.rindex(b"\x02\x14" + bytes(7)):  # Up to the footer.
+        path.write_bytes(whole[:length])
+        found, [note] = read(path)
+        assert found == contents(records[: len(found)])
+        assert f"cut off: {len(found)} messages" in note
+
+
+def test_case_19_a_bad_chunk_costs_only_the_messages_near_it(records, tmp_path):
+    path = write_by_another_library(tmp_path / "by another library.mcap", records)
     assert read(path) == (contents(records), [])
     with path.open("r+b") as file:
         file.seek(path.stat().st_size * 45 // 100)
@@ -125,7 +145,7 @@ def test_a_bad_chunk_costs_only_the_messages_near_it(records, tmp_path):
     assert found[-5:] == contents(records[-5:])
 
 
-def test_a_split_bag_is_one_recording_and_a_missing_part_is_named(records, tmp_path):
+def test_case_19_a_split_bag_is_one_and_a_missing_part_is_named(records, tmp_path):
     (tmp_path / "split").mkdir()
     for number, part in [(9, records[:11]), (10, records[11:])]:
         file = lone_file(write_bag(tmp_path / f"part_{number}", part))
@@ -157,7 +177,7 @@ def test_other_files_are_refused(tmp_path, name, reason):
         ("turtlesim_bz2.bag", "/turtle1/pose", 1344),
     ],
 )
-def test_real_bags_without_images(data, run, name, topic, count):
+def test_case_19_real_bags_without_images(data, run, name, topic, count):
     with open_bag(data / "bags" / name) as bag:
         assert len(list(bag.records([topic]))) == bag.topics()[topic] == count
     refusal = run(f"evaluate {data / 'bags' / name}")

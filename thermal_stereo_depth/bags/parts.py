@@ -69,12 +69,13 @@ class _Indexed:
 
 class _Salvaged:
     def __init__(self, path: Path, note: Callable[[str], None]) -> None:
-        self._path = path
+        self._path, self._is_whole = path, False
         self.counts = Counter((record.topic, record.kind) for record in self._all())
-        note(
-            f"{path.name} has no usable index, as when a recording is cut off: "
-            f"{self.counts.total()} messages can be read from its start, and nothing after them."
-        )
+        if not self._is_whole:
+            note(
+                f"{path.name} has no usable index, as when a recording is cut off: "
+                f"{self.counts.total()} messages can be read from its start, and no later ones."
+            )
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         if not any(topic in topics for topic, _ in self.counts):
@@ -84,3 +85,5 @@ class _Salvaged:
     def _all(self) -> Iterator[Record]:
         with suppress(Exception):
             yield from SALVAGERS[self._path.suffix](self._path)
+            # Only an MCAP marks its end. rosbags declines a whole one that holds ROS 1 messages.
+            self._is_whole = self._path.suffix == ".mcap"
