@@ -140,7 +140,7 @@ def test_a_run_stopped_inside_an_epoch_ends_on_the_same_weights(cats, tmp_path):
     assert state(tmp_path / "broken") == state(tmp_path / "whole")
 
 
-def test_a_killed_run_ends_on_the_same_weights(cats, run):
+def test_case_21_a_killed_run_ends_on_the_same_weights(cats, run):
     line = f"train {cats} --network fadnet --set width=2 --epochs 16 {SMALL} --output"
     run(f"{line} whole")
     with subprocess.Popen(

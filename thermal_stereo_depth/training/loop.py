@@ -10,14 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from torch.utils.tensorboard import SummaryWriter
-
 from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.evaluation.scoring import mean_epe, spread
 from thermal_stereo_depth.networks.checkpoint import Checkpoint
 from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.training.board import write_scalars
 from thermal_stereo_depth.training.crops import Crops
 from thermal_stereo_depth.training.run_state import BEST_NAME, LAST_NAME, RunState, Validation
 from thermal_stereo_depth.training.stepper import Stepper
@@ -166,9 +165,7 @@ class Loop:
         beaten = any(earlier.test_epe < point.test_epe for earlier in state.history)
         if math.isfinite(point.test_epe) and not beaten:
             self._save(BEST_NAME)
-        with SummaryWriter(str(self._output / "tensorboard"), purge_step=state.step) as board:
-            for name, value in point:
-                board.add_scalar(name, value, state.step)
+        write_scalars(dict(point), state.step, self._output / "tensorboard")
         return point
 
     def _save(self, name: str) -> None:
