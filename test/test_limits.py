@@ -1,5 +1,6 @@
 """What is too large is refused before it is read."""
 
+import io
 import struct
 import zlib
 from contextlib import suppress
@@ -9,11 +10,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from thermal_stereo_depth import StereoRig, ThermalStereoError
 from thermal_stereo_depth.datasets.cats import read_cats_labels
 from thermal_stereo_depth.datasets.folder import read_label
 from thermal_stereo_depth.datasets.number_files import read_rows
+from thermal_stereo_depth.image_headers import declared_size
 from thermal_stereo_depth.images import decode_image, read_image
 from thermal_stereo_depth.networks.model_file import load_weights
 
@@ -51,7 +54,25 @@ def test_each_format_is_read_up_to_the_largest_side(suffix, element):
         decode_image(encoded(suffix, image))
 
 
-@pytest.mark.filterwarnings("ignore:::PIL")
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("I;16B", {"format": "tiff"}),
+        ("F", {"format": "tiff", "big_tiff": True}),
+        ("L", {"format": "jpeg", "progressive": True, "exif": b"Exif\0\0\xff\xc0" + bytes(99)}),
+    ],
+)
+def test_headers_that_another_library_writes(mode, options):
+    file = io.BytesIO()
+    Image.new(mode, (70, 40)).save(file, **options)
+    assert declared_size(file.getvalue()) == (70, 40)
+    assert decode_image(np.frombuffer(file.getvalue(), np.uint8)).shape == (40, 70)
+
+
+def test_a_pgm_with_comments():
+    assert declared_size(b"P5\r\n# 9 9\n70 # wide\n40\n255\n") == (70, 40)
+
+
 @given(st.floats(0, 1), st.binary(max_size=4), st.booleans())
 def test_damage_ends_in_an_image_within_the_limit_or_a_refusal(place, junk, is_cut):
     for suffix, element in FORMS:

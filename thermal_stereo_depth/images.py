@@ -1,53 +1,31 @@
 """The one door for images: decoding them, and reducing what cameras send to one grey channel."""
 
-import io
 from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, TiffImagePlugin
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import MEGABYTE, blaming, check_file_size
+from thermal_stereo_depth.image_headers import declared_size
 
 MIN_SIDE, MAX_SIDE = 32, 4096
 MAX_IMAGE_FILE = 512 * MEGABYTE
 _COLOUR_TOLERANCE = 3.0  # Mean gap between channels, in 8-bit levels, that JPEG may leave in grey.
 _LARGEST_VALUE = 1e30  # Differences of larger values overflow float32.
-_HEADER_READERS = (
-    PngImagePlugin.PngImageFile,
-    JpegImagePlugin.JpegImageFile,
-    PpmImagePlugin.PpmImageFile,
-    BmpImagePlugin.BmpImageFile,
-)
 
 
 def decode_image(encoded: Array) -> Array:
     """Decode the bytes of a PNG, TIFF, PGM, JPEG or BMP, at its full bit depth."""
-    if size := _declared_size(encoded.tobytes()):
+    if size := declared_size(encoded.tobytes()):
         if max(size) > MAX_SIDE:
             check_size(size)
         with suppress(cv2.error):
             if (image := cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)) is not None:
                 return image
     raise ThermalStereoError("not a whole PNG, TIFF, PGM, JPEG or BMP image: save it again as one")
-
-
-def _declared_size(content: bytes) -> tuple[int, int] | None:
-    """Return the width and height in a header. OpenCV would allocate them before it told."""
-    for reader in _HEADER_READERS:
-        with suppress(Exception):
-            return reader(io.BytesIO(content)).size
-    with suppress(Exception):  # Only the tags: Pillow opens no float64 TIFF, and OpenCV does.
-        is_big = content.startswith(b"II+")
-        tags = TiffImagePlugin.ImageFileDirectory_v2(content[: 16 if is_big else 8])
-        stream = io.BytesIO(content)
-        stream.seek(tags.next)
-        tags.load(stream)
-        return int(tags[TiffImagePlugin.IMAGEWIDTH]), int(tags[TiffImagePlugin.IMAGELENGTH])
-    return None
 
 
 def read_image(path: Path) -> Array:
