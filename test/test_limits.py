@@ -16,8 +16,7 @@ from thermal_stereo_depth import StereoRig, ThermalStereoError
 from thermal_stereo_depth.datasets.cats import read_cats_labels
 from thermal_stereo_depth.datasets.folder import read_label
 from thermal_stereo_depth.datasets.number_files import read_rows
-from thermal_stereo_depth.image_headers import declared_size
-from thermal_stereo_depth.images import decode_image, read_image
+from thermal_stereo_depth.images import declared_size, decode_image, read_image
 from thermal_stereo_depth.networks.model_file import load_weights
 
 FORMS = [

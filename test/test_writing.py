@@ -29,10 +29,10 @@ with replacing(pathlib.Path("earlier")) as file, replacing(pathlib.Path("out")) 
     os.kill(os.getpid(), signal.SIGKILL)
 """
 ON_A_SMALL_DISK = """
-mount -t tmpfs -o size=64k none disk || exit
+mount -t tmpfs -o size=16k none disk || exit
 echo mounted
 echo kept > disk/.earlier
-"$0" -m thermal_stereo_depth simulate --layout folder --count 1 --size 160 128 --output disk
+"$0" -m thermal_stereo_depth simulate --layout folder --count 1 --size 64 64 --output disk
 echo $? $(ls -A disk) $(cat disk/.earlier)
 """
 

@@ -1,5 +1,7 @@
 """The one door for images: decoding them, and reducing what cameras send to one grey channel."""
 
+import re
+import struct
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,12 +11,15 @@ import numpy as np
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import MEGABYTE, blaming, check_file_size
-from thermal_stereo_depth.image_headers import declared_size
 
 MIN_SIDE, MAX_SIDE = 32, 4096
 MAX_IMAGE_FILE = 512 * MEGABYTE
 _COLOUR_TOLERANCE = 3.0  # Mean gap between channels, in 8-bit levels, that JPEG may leave in grey.
 _LARGEST_VALUE = 1e30  # Differences of larger values overflow float32.
+_PGM = re.compile(rb"P[1-6](?:\s|#.*\n)+(\d{1,10})(?:\s|#.*\n)+(\d{1,10})\s")
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
+_TIFF_INTEGERS = {3: "H", 4: "I", 16: "Q"}
 
 
 def decode_image(encoded: Array) -> Array:
@@ -26,6 +31,46 @@ def decode_image(encoded: Array) -> Array:
             if (image := cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)) is not None:
                 return image
     raise ThermalStereoError("not a whole PNG, TIFF, PGM, JPEG or BMP image: save it again as one")
+
+
+def declared_size(content: bytes) -> tuple[int, int] | None:
+    """Return the width and height in a header. OpenCV tells them only after decoding it all."""
+    with suppress(struct.error, LookupError, OverflowError):
+        if content.startswith(b"\x89PNG"):
+            return struct.unpack_from(">II", content, 16)
+        if content.startswith(b"BM"):
+            width, height = struct.unpack_from("<ii", content, 18)
+            return width, abs(height)  # Negative where the rows run from the top.
+        if found := _PGM.match(content):
+            return int(found[1]), int(found[2])
+        if content.startswith(b"\xff\xd8"):
+            return _jpeg_size(content)
+        if content.startswith((b"II", b"MM")):
+            return _tiff_size(content)
+    return None
+
+
+def _jpeg_size(content: bytes) -> tuple[int, int]:
+    at = 2
+    while (marker := content[at + 1]) not in _JPEG_FRAMES:
+        at += 1 if marker == 0xFF else 2 + struct.unpack_from(">H", content, at + 2)[0]
+    height, width = struct.unpack_from(">HH", content, at + 5)
+    return width, height
+
+
+def _tiff_size(content: bytes) -> tuple[int, int]:
+    order = "<" if content.startswith(b"II") else ">"
+    is_big = b"+" in content[2:4]
+    offset, counter = (order + "Q", order + "Q") if is_big else (order + "I", order + "H")
+    word = struct.calcsize(offset)
+    at = struct.unpack_from(offset, content, word)[0] + struct.calcsize(counter)
+    sides: dict[int, int] = {}
+    while len(sides) < 2:
+        tag, kind = struct.unpack_from(order + "HH", content, at)
+        if tag in (_TIFF_WIDTH, _TIFF_HEIGHT):
+            sides[tag] = struct.unpack_from(order + _TIFF_INTEGERS[kind], content, at + 4 + word)[0]
+        at += 4 + 2 * word
+    return sides[_TIFF_WIDTH], sides[_TIFF_HEIGHT]
 
 
 def read_image(path: Path) -> Array:
