@@ -93,11 +93,11 @@ class DepthEstimator:
     def _estimate(self, pair: Array) -> DepthResult:
         with self._compiling:
             program = self._program(pair.shape[2], pair.shape[1])
-        *maps, depth, columns = program(np.ascontiguousarray(pair[:, None]), self.bounds())
+        *maps, depth, rows = program(np.ascontiguousarray(pair[:, None]), self.bounds())
         image, disparity, confidence = maps
         valid, metres = ~np.isnan(depth), depth if self._metre else None
         return DepthResult(
-            image, disparity, confidence, valid, metres, self.rig, misalignment(columns)
+            image, disparity, confidence, valid, metres, self.rig, misalignment(rows)
         )
 
     def _compile(self, width: int, height: int) -> Program:

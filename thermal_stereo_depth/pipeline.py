@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from thermal_stereo_depth.geometry.misalignment import matched_columns
+from thermal_stereo_depth.geometry.misalignment import row_correlations
 from thermal_stereo_depth.geometry.warp import PairWarp
 from thermal_stereo_depth.networks.scaled import ScaledMatcher
 
@@ -21,13 +21,13 @@ class Pipeline(nn.Module):
     def forward(
         self, pair: Tensor, bounds: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-        """Return the left image, disparity, confidence, depth or NaN, and columns to compare."""
+        """Return the left image, disparity, confidence, depth or NaN, and how the rows line up."""
         pair = self.warp(pair)
         disparity, confidence = self.matcher(pair)
         # Other programs' rectification leaves borders of zeros, which show nothing.
         confidence = torch.where(pair[0, 0] == 0, 0.0, confidence)
         disparity, depth = self.measure(disparity, confidence, bounds)
-        return pair[0, 0], disparity, confidence, depth, matched_columns(pair, disparity)
+        return pair[0, 0], disparity, confidence, depth, row_correlations(pair, disparity)
 
     def measure(
         self, disparity: Tensor, confidence: Tensor, bounds: Tensor

@@ -148,7 +148,7 @@ def test_benchmark_reports_each_stage_and_peer(run):
     table = run("benchmark --size 160 120 --device openvino --seconds 0 --output b.json")
     rows = json.loads(Path("b.json").read_text())["rows"]
     stages = ["whole call", "check and copy", "rectify", "normalise", "match", "measure"]
-    assert [row["stage"] for row in rows] == [*stages, "misalignment", "match", "match", "match"]
+    assert [row["stage"] for row in rows] == [*stages, "compare rows", "match", "match", "match"]
     [sgbm] = [row for row in rows if "3WAY" in row["runtime"]]
     for row in rows:
         assert 0 < row["median_ms"] <= row["p99_ms"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.geometry.peaks import peak_position as peak_position
+from thermal_stereo_depth.geometry.peaks import peak_position
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.networks.normalisation import normalise_contrast
 

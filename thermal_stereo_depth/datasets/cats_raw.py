@@ -8,7 +8,7 @@ import numpy as np
 
 from thermal_stereo_depth.alignment.homographies import paper_shift
 from thermal_stereo_depth.alignment.label_check import LEAST_AGREEMENT, agreement, edges_of
-from thermal_stereo_depth.alignment.matches import peak_position, pooled_matches
+from thermal_stereo_depth.alignment.matches import pooled_matches
 from thermal_stereo_depth.alignment.rigs import shifted_rig
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.cats import CatsScene
@@ -24,6 +24,7 @@ from thermal_stereo_depth.datasets.samples import (
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.formats.nominal_rig import NominalRig, camera_from_field_of_view
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
+from thermal_stereo_depth.geometry.peaks import peak_position
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.progress import with_progress

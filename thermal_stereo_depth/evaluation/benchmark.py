@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
-from thermal_stereo_depth.geometry.misalignment import matched_columns, misalignment
+from thermal_stereo_depth.geometry.misalignment import row_correlations
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.networks.description import Search
@@ -72,8 +72,9 @@ def _stages(estimator: DepthEstimator, raw: tuple[Array, Array]) -> _Calls:
         program = runtime.compile(stage(estimator.pipeline(size)), [v.shape for v in values])
         yield (runtime.name, name), partial(program, *values)
         values = program(*values)
-    columns = matched_columns(torch.tensor(grey_pair(*raw)[:, None]), torch.tensor(values[0]))
-    yield (runtime.name, "misalignment"), partial(misalignment, columns.numpy())
+    values = [grey_pair(*raw)[:, None], values[0]]
+    program = runtime.compile(_CompareRows(), [v.shape for v in values])
+    yield (runtime.name, "compare rows"), partial(program, *values)
 
 
 def _eager(model: Model, rectified: Array, search: Search, device: torch.device) -> _Calls:
@@ -122,3 +123,8 @@ class _Measure(_Stage):
         self, disparity: Tensor, confidence: Tensor, bounds: Tensor
     ) -> tuple[Tensor, Tensor]:
         return self.pipeline.measure(disparity, confidence, bounds)
+
+
+class _CompareRows(nn.Module):
+    def forward(self, pair: Tensor, disparity: Tensor) -> tuple[Tensor]:
+        return (row_correlations(pair, disparity),)

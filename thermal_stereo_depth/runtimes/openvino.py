@@ -1,7 +1,6 @@
 """OpenVINO: the fast runtime for CPUs. It is compiled from the model's own TorchScript."""
 
 import os
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -46,7 +45,7 @@ class OpenVinoRuntime:
             return _Requests(self._compiled(graph, inputs))
         processor = sorted(torch.cpu.get_capabilities().items()), os.getenv("ONEDNN_MAX_CPU_ISA")
         context = repr([inputs, self._settings, openvino.__version__, processor]).encode()
-        cached = CachedProgram([context, *_ingredients(graph, self.matcher)])
+        cached = CachedProgram([context, *_ingredients(graph)])
         if program := cached.read():
             return _Requests(self._core.import_model(program, "CPU", self._settings))
         compiled = self._compiled(graph, inputs)
@@ -66,11 +65,9 @@ class OpenVinoRuntime:
         return self._core.compile_model(converted, "CPU", self._settings)
 
 
-def _ingredients(graph: nn.Module, matcher: Any) -> Iterator[bytes]:
+def _ingredients(graph: nn.Module) -> Iterator[bytes]:
     """Yield all that a program is made from, without the cost of scripting its graph."""
     yield from (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    # A model file brings code of its own. Each load numbers its classes anew.
-    yield re.sub(r"___torch_mangle_\d+\.", "", str(matcher.inlined_graph)).encode()
     for module in graph.modules():
         numbers = [item for item in vars(module).items() if isinstance(item[1], int | float)]
         yield repr([type(module), numbers]).encode()
