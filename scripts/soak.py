@@ -136,7 +136,7 @@ def main() -> None:
     rclpy.init()
     with psutil.Popen([f"{get_package_prefix(PACKAGE)}/lib/{PACKAGE}/depth_node"]) as node:
         try:
-            figures = soak(max(math.ceil(arguments.minutes * 60 * RATE / len(LAP)), 2), node)
+            figures = soak(max(math.ceil(arguments.minutes * 60 * RATE / len(LAP)), 3), node)
         finally:
             if node.poll() is None:
                 node.terminate()

@@ -58,8 +58,7 @@ class DepthEstimator:
 
     def __call__(self, left: Array, right: Array) -> DepthResult:
         """Estimate from two images as the cameras gave them."""
-        pair = self._rectifier.pictures(grey_pair(left, right))
-        return judged(self._estimate(pair), self.limits, lambda: self._estimate(pair[::-1]))
+        return judged(self._rectifier.pictures(grey_pair(left, right)), self._estimate, self.limits)
 
     @property
     def depth_range(self) -> tuple[float, float] | None:

@@ -21,9 +21,12 @@ def in_lanes(
 ) -> Generator[Outcome, None, None]:
     """Yield the outcomes in order. Unlike `Executor.map`, this takes only a few items ahead."""
     pending: deque[Future[Outcome]] = deque()
-    with ThreadPoolExecutor(lanes) as pool:
+    pool = ThreadPoolExecutor(lanes)
+    try:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * lanes:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)

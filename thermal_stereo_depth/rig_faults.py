@@ -8,37 +8,49 @@ from statistics import median_low
 
 import numpy as np
 
+from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.result import DepthResult, Limits
 
 OUT_OF_LINE = 1.0  # Pixels.
-_BLIND, _SPARSE = 0.002, 0.3  # Shares of the image that are confident.
+_NOTHING, _LITTLE, _SPARSE = 0.002, 0.05, 0.3  # Shares of the image that are confident.
 _SWAP_FACTOR, _SWAP_MARGIN = 1.5, 0.02
+_SAMPLE = np.s_[::8, ::8]
+
+_ONE_CAMERA = "Left and right are the same picture, so there is no depth: check the two inputs."
+_SWAPPED = (
+    "Left and right seem swapped, so there is no depth: "
+    "unless a repeating pattern fills the view, exchange the two inputs."
+)
+_KNOCKED = (
+    "The rig is {:.1f} px out of vertical alignment, past max_misalignment, so there is no depth: "
+    "calibrate it again, and check that left and right are not swapped."
+)
+_BLIND = (
+    "Little in the images matches. If the scene has contrast, check that both lenses are clear, "
+    "that left and right are not swapped, and the calibration."
+)
+_DRIFTED = (
+    "The rig is {:.1f} px out of vertical alignment, which makes depth less exact: "
+    "calibrate it again."
+)
 
 
-def judged(result: DepthResult, limits: Limits, swapped: Callable[[], DepthResult]) -> DepthResult:
-    """Name a fault of the rig, and withhold what it spoils. `swapped` matches the other way."""
-    share, offset = _confident_share(result, limits), abs(result.misalignment)
-    clearly_more = _SWAP_FACTOR * share + _SWAP_MARGIN
+def judged(pair: Array, estimate: Callable[[Array], DepthResult], limits: Limits) -> DepthResult:
+    """Estimate a 2xHxW pair, name any fault of the rig, and withhold what that spoils."""
+    result = estimate(pair)
+    offset, near_share = abs(result.misalignment), _near_share(result, limits)
+    if result.has_depth and _is_one_picture(pair):
+        return _withheld(result, _ONE_CAMERA)
     # Only a sparse result is worth the cost of a second match.
-    if _BLIND < share < _SPARSE and _confident_share(swapped(), limits) > clearly_more:
-        return _withheld(
-            result, "Left and right are swapped, so there is no depth: exchange the two inputs."
-        )
-    if share <= _BLIND:
-        result = replace(
-            result,
-            warning="Almost nothing matches. If the scene has contrast, check that both lenses are "
-            "clear, that left and right are not swapped, and the calibration.",
-        )
-    fault = f"The rig is {offset:.1f} px out of vertical alignment"
+    if _NOTHING < near_share < _SPARSE:
+        clearly_more = _SWAP_FACTOR * near_share + _SWAP_MARGIN
+        if _near_share(estimate(pair[::-1]), limits) > clearly_more:
+            return _withheld(result, _SWAPPED)
     if offset > limits.max_misalignment:
-        advice = "calibrate it again, and check that left and right are not swapped."
-        return _withheld(result, f"{fault}, past max_misalignment, so there is no depth: {advice}")
-    if offset > OUT_OF_LINE and not result.warning:
-        return replace(
-            result, warning=f"{fault}, which makes depth less exact: calibrate it again."
-        )
-    return result
+        return _withheld(result, _KNOCKED.format(offset))
+    if _confident(result, limits).mean() < _LITTLE:
+        return replace(result, warning=_BLIND)
+    return replace(result, warning=_DRIFTED.format(offset)) if offset > OUT_OF_LINE else result
 
 
 def summarised(warnings: list[str]) -> list[str]:
@@ -52,9 +64,18 @@ def summarised(warnings: list[str]) -> list[str]:
     ]
 
 
-def _confident_share(result: DepthResult, limits: Limits) -> float:
-    sample = result.confidence[::8, ::8]
-    return np.count_nonzero(sample >= limits.confidence_threshold) / sample.size
+def _confident(result: DepthResult, limits: Limits) -> Array:
+    return result.confidence[_SAMPLE] >= limits.confidence_threshold
+
+
+def _near_share(result: DepthResult, limits: Limits) -> float:
+    """Leave out what is far, since that matches as well with the cameras swapped."""
+    return float((_confident(result, limits) & (np.abs(result.disparity[_SAMPLE]) > 1)).mean())
+
+
+def _is_one_picture(pair: Array) -> bool:
+    left, right = pair[0][_SAMPLE], pair[1][_SAMPLE]
+    return np.array_equal(left, right) and np.ptp(left) > 0 and np.array_equal(*pair)
 
 
 def _withheld(result: DepthResult, warning: str) -> DepthResult:

@@ -1,5 +1,6 @@
 """OpenVINO: the fast runtime for CPUs. It is compiled from the model's own TorchScript."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from itertools import chain
@@ -17,6 +18,10 @@ from thermal_stereo_depth.runtimes import quantisation
 from thermal_stereo_depth.runtimes.cache import CachedProgram
 from thermal_stereo_depth.runtimes.interface import Program, Shape
 from thermal_stereo_depth.runtimes.quiet_openvino import openvino
+
+# Read now: by the time a node compiles, an update may have replaced the code that it runs.
+_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
+_CODE = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).digest()
 
 
 class OpenVinoRuntime:
@@ -67,7 +72,7 @@ class OpenVinoRuntime:
 
 def _ingredients(graph: nn.Module) -> Iterator[bytes]:
     """Yield all that a program is made from, without the cost of scripting its graph."""
-    yield from (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    yield _CODE
     for module in graph.modules():
         numbers = [item for item in vars(module).items() if isinstance(item[1], int | float)]
         yield repr([type(module), numbers]).encode()
