@@ -30,6 +30,11 @@ def pytest_configure(config):
         os.environ["OMP_NUM_THREADS"] = "1"
 
 
+def pytest_collection_modifyitems(items):
+    # The longest go first, so that no worker is left waiting for one at the end.
+    items.sort(key=lambda item: item.path.parent.name != "training")
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if session.config.getoption("--forbid-skips") and reporter.stats.get("skipped"):
