@@ -3,11 +3,12 @@
 from contextlib import closing
 from enum import Enum
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from thermal_stereo_depth.cli import options
+from thermal_stereo_depth.cli.setting_options import with_options_for
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.readout import Readout
 
@@ -18,10 +19,7 @@ class Kind(str, Enum):
     DISPARITY, DEPTH, PREVIEW, POINTS = "disparity", "depth", "preview", "points"
 
 
-def _readout(name: str) -> Any:
-    return typer.Option(metavar="N", help=Readout.model_fields[name].description)
-
-
+@with_options_for("readout", Readout)
 def depth(
     left: options.Left,
     right: options.Right,
@@ -34,12 +32,11 @@ def depth(
     threads: options.Threads = 0,
     scale: options.Scale = 1.0,
     max_misalignment: options.MaxMisalignment = None,
-    binning: Annotated[int, _readout("binning")] = 1,
-    telemetry_rows_top: Annotated[int, _readout("telemetry_rows_top")] = 0,
-    telemetry_rows_bottom: Annotated[int, _readout("telemetry_rows_bottom")] = 0,
     only: Annotated[
         list[Kind] | None, typer.Option(help="Write just this kind of file; may be repeated.")
     ] = None,
+    *,
+    readout: Readout,
 ) -> None:
     """Turn two images or two folders into disparity, depth, previews and point clouds."""
     from thermal_stereo_depth import DepthEstimator, Limits, StereoRig
@@ -62,11 +59,6 @@ def depth(
             f"{calibration[0]} is for raw images, and those beside it are already rectified: "
             "leave out --calibration"
         )
-    readout = Readout(
-        binning=binning,
-        telemetry_rows_top=telemetry_rows_top,
-        telemetry_rows_bottom=telemetry_rows_bottom,
-    )
     if readout != Readout() and not calibration:
         raise ThermalStereoError(
             "binning and telemetry rows amend a calibration: give --calibration"

@@ -8,11 +8,11 @@ import typer
 
 from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.cli import options
-from thermal_stereo_depth.cli.bag_options import with_bag_options
+from thermal_stereo_depth.cli.setting_options import with_options_for
 from thermal_stereo_depth.errors import ThermalStereoError
 
 
-@with_bag_options
+@with_options_for("choices", BagChoices)
 def evaluate(
     source: options.Source,
     output: Annotated[

@@ -2,10 +2,10 @@
 
 from thermal_stereo_depth.bags.choices import MOST_PAIRS, BagChoices
 from thermal_stereo_depth.cli import options
-from thermal_stereo_depth.cli.bag_options import with_bag_options
+from thermal_stereo_depth.cli.setting_options import with_options_for
 
 
-@with_bag_options
+@with_options_for("choices", BagChoices)
 def prepare(
     source: options.Source,
     output: options.OutputFolder,

@@ -7,10 +7,10 @@ import typer
 
 from thermal_stereo_depth.bags.choices import MOST_PAIRS, BagChoices
 from thermal_stereo_depth.cli import options
-from thermal_stereo_depth.cli.bag_options import with_bag_options
+from thermal_stereo_depth.cli.setting_options import with_options_for
 
 
-@with_bag_options
+@with_options_for("choices", BagChoices)
 def train(
     source: Annotated[
         Path,

@@ -1,0 +1,42 @@
+"""Options derived from the settings' one declaration, which the node's parameters share."""
+
+import functools
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
+
+import typer
+from pydantic.fields import FieldInfo
+
+from thermal_stereo_depth.files import Setting
+
+_Command = Callable[..., None]
+_METAVARS: dict[object, str] = {str: "TOPIC", float: "SECONDS", int: "N"}
+
+
+def with_options_for(parameter: str, setting: type[Setting]) -> Callable[[_Command], _Command]:
+    """Replace a command's keyword-only `parameter` by one option for each field of its setting."""
+
+    def decorate(command: _Command) -> _Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            fields = {name: values.pop(name) for name in setting.model_fields}
+            command(**values, **{parameter: setting(**fields)})
+
+        options = [p for p in signature(command).parameters.values() if p.name != parameter]
+        options += [_option(name, field) for name, field in setting.model_fields.items()]
+        # Typer reads both of these.
+        run.__dict__["__signature__"] = Signature(options)
+        run.__annotations__ = {option.name: option.annotation for option in options}
+        return run
+
+    return decorate
+
+
+def _option(name: str, field: FieldInfo) -> Parameter:
+    is_topic = field.annotation is str
+    option = typer.Option(
+        help=field.description, metavar=_METAVARS.get(field.annotation), show_default=not is_topic
+    )
+    annotation: Any = Annotated[field.annotation, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation)
