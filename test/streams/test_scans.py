@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thermal_stereo_depth.bags.messages import MESSAGES
-from thermal_stereo_depth.streams.pairing import Frame
+from thermal_stereo_depth.streams.frames import Frame
 from thermal_stereo_depth.streams.scans import ScanMatcher
 from thermal_stereo_depth.streams.timing import Timing
 

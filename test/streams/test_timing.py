@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.health import PAIRS, Health, Level, Source
 from thermal_stereo_depth.streams.newest import Newest
-from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
+from thermal_stereo_depth.streams.pairing import PairingRules
 from thermal_stereo_depth.streams.timing import Timing
 
 

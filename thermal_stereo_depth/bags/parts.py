@@ -13,7 +13,7 @@ from rosbags import rosbag1, rosbag2
 
 from thermal_stereo_depth.bags import salvage
 from thermal_stereo_depth.bags.messages import Record
-from thermal_stereo_depth.streams.pairing import SECOND
+from thermal_stereo_depth.streams.frames import SECOND
 
 SALVAGERS = {
     ".mcap": salvage.salvage_mcap,

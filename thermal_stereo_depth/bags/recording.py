@@ -22,10 +22,11 @@ from thermal_stereo_depth.geometry.lidar import lidar_disparity
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
 from thermal_stereo_depth.streams.cloud_messages import points_of
+from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.image_messages import pixels_of
-from thermal_stereo_depth.streams.outputs import frame_of
+from thermal_stereo_depth.streams.outputs import frame_id_of
 from thermal_stereo_depth.streams.pairer import Pairer
-from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
+from thermal_stereo_depth.streams.pairing import PairingRules
 from thermal_stereo_depth.streams.scans import Match, ScanMatcher
 
 _FAR_APART = 0.25  # Seconds. A sweep and its transport take less, and so does a camera's delay.
@@ -63,7 +64,7 @@ class Recording:
         with blaming(" ".join([str(bag.path), *(f"({note})" for note in bag.notes[:1])])):
             self.topics = find_topics(bag, choices)
             self._infos = [] if given else calibration.camera_infos(bag, self.topics)
-            self.frame = frame_of(calibration.first_message(bag, self.topics.images[0]))
+            self.frame_id = frame_id_of(calibration.first_message(bag, self.topics.images[0]))
             self.transforms = calibration.static_transforms(bag)
             rig = given or StereoRig.from_camera_info(*self._infos)
             if not given:
@@ -169,11 +170,11 @@ class Recording:
         if (pose := self._pose_of(scan)) is None:
             raise ThermalStereoError(
                 f"/tf_static does not join the LiDAR's frame {scan.header.frame_id!r} to the left "
-                f"camera's {self.frame!r}: give a rig file with left_from_lidar as --calibration, "
-                + way_out
+                f"camera's {self.frame_id!r}: give a rig file with left_from_lidar as "
+                f"--calibration, {way_out}"
             )
         return replace(rig, left_from_lidar=pose)
 
     def _pose_of(self, scan: Any) -> Array | None:
         source = scan.header.frame_id.lstrip("/")
-        return calibration.pose_between(self.transforms, self.frame, source)
+        return calibration.pose_between(self.transforms, self.frame_id, source)

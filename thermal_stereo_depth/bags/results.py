@@ -8,8 +8,8 @@ from thermal_stereo_depth.bags.recording import Recording
 from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.result import DepthResult
-from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, POINTS_STRIDE, rectified_frame
-from thermal_stereo_depth.streams.pairing import Frame
+from thermal_stereo_depth.streams.frames import Frame
+from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, POINTS_STRIDE, rectified_frame_id
 
 
 class ResultWriter:
@@ -23,16 +23,15 @@ class ResultWriter:
 
     def add(self, left: Frame, raw: Array, result: DepthResult, labels: Array | None) -> None:
         """Write the outputs for a left frame, whose pixels are `raw`."""
-        rig, frame = self._recording.rig, self._recording.frame
+        rig, frame_id = self._recording.rig, self._recording.frame_id
         if not self._has_transforms:
             self._has_transforms = True
-            own = {
-                t.child_frame_id: t for t in MESSAGES.rectifying_transforms(rig, left.stamp, frame)
-            }
+            rectifying = MESSAGES.rectifying_transforms(rig, left.stamp, frame_id)
+            own = {transform.child_frame_id: transform for transform in rectifying}
             chain = list((self._recording.transforms | own).values())
             message = MESSAGES.new(TRANSFORMS, transforms=chain)
             self._write(Record.of(STATIC_TRANSFORMS, left.arrival, message))
-        header = MESSAGES.header(left.stamp, rectified_frame(rig, frame))
+        header = MESSAGES.header(left.stamp, rectified_frame_id(rig, frame_id))
         builders = MESSAGES.results(result, self._search, header, raw.dtype, POINTS_STRIDE)
         messages = {topic: build() for topic, build in builders.items()}
         if labels is not None:

@@ -15,7 +15,7 @@ from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.progress import with_progress
-from thermal_stereo_depth.streams.pairing import SECOND
+from thermal_stereo_depth.streams.frames import SECOND
 
 _GAP = 2 * SECOND  # Between the last pair to train on and the first to test on.
 

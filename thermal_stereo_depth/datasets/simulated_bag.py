@@ -10,7 +10,7 @@ from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS, writing_bag
 from thermal_stereo_depth.geometry.poses import rigid_pose
 from thermal_stereo_depth.progress import with_progress
 from thermal_stereo_depth.simulation.drive import OPTICAL_FROM_BODY, Drive, simulated_rig
-from thermal_stereo_depth.streams.pairing import SECOND
+from thermal_stereo_depth.streams.frames import SECOND
 
 START, PERIOD = 1_700_000_000 * SECOND, SECOND // 10
 _SIDES = "left", "right"

@@ -24,7 +24,7 @@ from thermal_stereo_depth.lanes import in_lanes
 from thermal_stereo_depth.outputs.pictures import preview, scored_picture
 from thermal_stereo_depth.progress import with_progress
 from thermal_stereo_depth.result import DepthResult
-from thermal_stereo_depth.streams.pairing import SECOND
+from thermal_stereo_depth.streams.frames import SECOND
 
 _NEAR_COPIES = 50  # Of this many pairs in a row, one is enough to tune SGBM on.
 
@@ -81,7 +81,7 @@ class BagScorer:
         if recording.topics.lidar and not scores.scored:
             raise recording.refusal(
                 "no pair can be scored. The LiDAR's pose must be to the left optical frame, "
-                f"whose z points ahead: check {recording.frame}."
+                f"whose z points ahead: check {recording.frame_id}."
             )
         return scores
 

@@ -28,8 +28,9 @@ from thermal_stereo_depth.ros.synchroniser import Synchroniser
 from thermal_stereo_depth.runtimes.choice import choose_runtime
 from thermal_stereo_depth.streams import health
 from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
+from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.newest import Newest
-from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
+from thermal_stereo_depth.streams.pairing import PairingRules
 
 _Job = tuple[DepthEstimator, Frame, Frame, Header]
 

@@ -19,10 +19,10 @@ from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.ros.publishers import ResultPublishers
 from thermal_stereo_depth.ros.subscriptions import FollowingSubscription, is_remapped
 from thermal_stereo_depth.streams.cloud_messages import points_of
+from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.health import Review
 from thermal_stereo_depth.streams.newest import Newest
-from thermal_stereo_depth.streams.outputs import frame_of
-from thermal_stereo_depth.streams.pairing import SECOND, Frame
+from thermal_stereo_depth.streams.outputs import frame_id_of
 from thermal_stereo_depth.streams.scans import ScanMatcher
 from thermal_stereo_depth.streams.timing import Timing
 
@@ -34,7 +34,7 @@ _SILENCE = 2 * SECOND  # After this long without a scan, no results are kept for
 class _Served:
     result: DepthResult
     header: Header
-    raw_frame: str
+    raw_frame_id: str
 
 
 class LidarCheck:
@@ -62,7 +62,7 @@ class LidarCheck:
         """Take a result that has been published."""
         if self.is_live:
             self._errors.count(running.PAIRS)
-            served = _Served(result, header, frame_of(left.message))
+            served = _Served(result, header, frame_id_of(left.message))
             with self._lock:
                 self._matcher.add_frame(replace(left, message=served))
             self._hand_over()
@@ -119,7 +119,7 @@ class LidarCheck:
         scored = metrics.scored_pixels(labels)
         if not scored.any():
             raise ThermalStereoError(
-                f"no point is in view: check that {served.raw_frame} is an optical frame"
+                f"no point is in view: check that {served.raw_frame_id} is an optical frame"
             )
         pixels = result.disparity[scored], result.valid[scored], labels[scored]
         self._errors.add(
@@ -128,7 +128,7 @@ class LidarCheck:
         )
 
     def _posed_rig(self, served: _Served, source: str) -> StereoRig:
-        rig, target = served.result.rig, served.raw_frame
+        rig, target = served.result.rig, served.raw_frame_id
         assert rig is not None
         if rig.left_from_lidar is not None:
             return rig

@@ -19,8 +19,8 @@ from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.ros.events import NO_PUBLISHER_EVENTS
 from thermal_stereo_depth.ros.messages import MESSAGES
-from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, frame_of, rectified_frame
-from thermal_stereo_depth.streams.pairing import Frame
+from thermal_stereo_depth.streams.frames import Frame
+from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, frame_id_of, rectified_frame_id
 
 _TOPICS = {
     "disparity": DisparityImage,
@@ -60,7 +60,7 @@ class ResultPublishers:
             TFMessage, "/tf_static", latched, event_callbacks=NO_PUBLISHER_EVENTS
         )
         self._announced: tuple[StereoRig, str] | None = None
-        self._frame, self._points_stride = "", points_stride
+        self._frame_id, self._points_stride = "", points_stride
 
     @property
     def has_subscribers(self) -> bool:
@@ -69,12 +69,12 @@ class ResultPublishers:
 
     def announce_frame(self, rig: StereoRig, left: Frame) -> Header:
         """Return the outputs' header. Where rectification turns the view, publish that, once."""
-        frame = frame_of(left.message)
-        if self._announced != (rig, frame):
-            self._announced, self._frame = (rig, frame), rectified_frame(rig, frame)
-            if transforms := MESSAGES.rectifying_transforms(rig, left.stamp, frame):
+        frame_id = frame_id_of(left.message)
+        if self._announced != (rig, frame_id):
+            self._announced, self._frame_id = (rig, frame_id), rectified_frame_id(rig, frame_id)
+            if transforms := MESSAGES.rectifying_transforms(rig, left.stamp, frame_id):
                 self._transforms.publish(TFMessage(transforms=transforms))
-        return Header(stamp=left.message.header.stamp, frame_id=self._frame)
+        return Header(stamp=left.message.header.stamp, frame_id=self._frame_id)
 
     def publish(
         self, result: DepthResult, search: Search, header: Header, raw_type: np.dtype[Any]

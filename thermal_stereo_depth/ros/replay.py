@@ -22,7 +22,7 @@ from thermal_stereo_depth.datasets.simulated_bag import write_drive
 from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.ros.parameters import declare_fields
 from thermal_stereo_depth.simulation.drive import DEMO_FRAMES, DEMO_SEED, Drive, simulated_rig
-from thermal_stereo_depth.streams.pairing import SECOND
+from thermal_stereo_depth.streams.frames import SECOND
 
 _LEAD_IN = 2.0  # Seconds for the node to warm up, once it has the calibration.
 _BETWEEN_LAPS = 0.1

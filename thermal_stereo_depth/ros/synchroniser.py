@@ -8,8 +8,9 @@ from rclpy.duration import Duration
 from rclpy.time import Time
 from std_msgs.msg import Header
 
+from thermal_stereo_depth.streams.frames import Frame
 from thermal_stereo_depth.streams.pairer import QUEUE_LENGTH, Pairer
-from thermal_stereo_depth.streams.pairing import Frame, PairingRules
+from thermal_stereo_depth.streams.pairing import PairingRules
 
 
 @dataclass(frozen=True)

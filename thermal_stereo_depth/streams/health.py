@@ -167,11 +167,11 @@ class Health:
         return self._rules.advice
 
     def _transport_loss(self, recent: Counter[str], sources: list[Source]) -> str:
-        for source, timing in zip(sources, self._rules.cameras, strict=True):
+        for source, stamps in zip(sources, self._rules.cameras, strict=True):
             frames = recent[source.topic]
             # camera_info is small enough to get through, so it tells how many frames were sent.
             outnumbered = frames + 2 < _ENOUGH_RECEIVED * recent[source.info_topic]
-            gaps = timing.share_received < _ENOUGH_RECEIVED
+            gaps = stamps.share_received < _ENOUGH_RECEIVED
             if source.is_best_effort and (not frames or outnumbered or gaps):
                 return (
                     f"Frames from the best-effort publisher of {source.topic} are probably lost in "

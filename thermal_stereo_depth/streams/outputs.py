@@ -16,22 +16,22 @@ from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.outputs.pictures import preview
 from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.streams.cloud_messages import FLOAT32
+from thermal_stereo_depth.streams.frames import SECOND
 from thermal_stereo_depth.streams.image_messages import encoding_of
-from thermal_stereo_depth.streams.pairing import SECOND
 
 POINTS_STRIDE = 2
 LIDAR_DISPARITY = "lidar/disparity"
 _UNNAMED_FRAME = "left_camera"
 
 
-def frame_of(message: Any) -> str:
-    """Return the name of a left image's frame, as tf2 spells it."""
+def frame_id_of(message: Any) -> str:
+    """Return the name of a left image's coordinate frame, as tf2 spells it."""
     return message.header.frame_id.lstrip("/") or _UNNAMED_FRAME
 
 
-def rectified_frame(rig: StereoRig, raw_frame: str) -> str:
+def rectified_frame_id(rig: StereoRig, raw_frame_id: str) -> str:
     """Return the frame of the outputs: a new one, where rectification turns the view."""
-    return raw_frame if is_identity(rig.rectification.left_transform) else f"{raw_frame}_rect"
+    return raw_frame_id if is_identity(rig.rectification.left_transform) else f"{raw_frame_id}_rect"
 
 
 class Messages(ABC):
@@ -77,10 +77,10 @@ class Messages(ABC):
             "preview": lambda: self.image(preview(result), header),
         }
 
-    def header(self, stamp: int, frame: str) -> Any:
+    def header(self, stamp: int, frame_id: str) -> Any:
         """Return a header, from a time in nanoseconds."""
         time = self.new("builtin_interfaces/msg/Time", sec=stamp // SECOND, nanosec=stamp % SECOND)
-        return self.new("std_msgs/msg/Header", stamp=time, frame_id=frame)
+        return self.new("std_msgs/msg/Header", stamp=time, frame_id=frame_id)
 
     def image(self, pixels: Array, header: Any) -> Any:
         """Return an Image."""
@@ -143,13 +143,13 @@ class Messages(ABC):
             ),
         )
 
-    def rectifying_transforms(self, rig: StereoRig, stamp: int, raw_frame: str) -> list[Any]:
+    def rectifying_transforms(self, rig: StereoRig, stamp: int, raw_frame_id: str) -> list[Any]:
         """Return the transform to the rectified frame, if there is one to publish."""
-        rotation, frame = rig.rectification.left_transform, rectified_frame(rig, raw_frame)
+        rotation, frame_id = rig.rectification.left_transform, rectified_frame_id(rig, raw_frame_id)
         # A homography is no rotation, and its rig has no points to place.
-        if frame == raw_frame or not is_rotation(rotation):
+        if frame_id == raw_frame_id or not is_rotation(rotation):
             return []
-        return [self.transform(rigid_pose(rotation.T, np.zeros(3)), stamp, raw_frame, frame)]
+        return [self.transform(rigid_pose(rotation.T, np.zeros(3)), stamp, raw_frame_id, frame_id)]
 
     def point_fields(self) -> list[Any]:
         """Return the layout of a point."""

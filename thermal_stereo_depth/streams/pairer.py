@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from thermal_stereo_depth.streams.pairing import SECOND, Frame, PairingRules
+from thermal_stereo_depth.streams.frames import SECOND, Frame
+from thermal_stereo_depth.streams.pairing import PairingRules
 
 QUEUE_LENGTH = 30
 _ROS_TIME = range(2**31 * SECOND)

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import Any
 
-from thermal_stereo_depth.streams.pairing import SECOND, CameraTiming, Frame, stamp_of
+from thermal_stereo_depth.streams.frames import SECOND, Frame, StampHistory, stamp_of
 from thermal_stereo_depth.streams.timing import Timing
 
 _PATIENCE = SECOND  # For a scan, which arrives a sweep or more after its stamp.
@@ -19,7 +19,7 @@ class ScanMatcher:
     def __init__(self, timing: Timing) -> None:
         self._max_gap = round(timing.max_lidar_gap * SECOND)
         self._offset = round(timing.lidar_stamp_offset * SECOND)
-        self._camera, self._lidar = CameraTiming(), CameraTiming()
+        self._camera, self._lidar = StampHistory(), StampHistory()
         self._waiting: deque[Frame] = deque()
         self._ready: list[Match] = []
         self._scans: deque[Frame] = deque(maxlen=_MOST_SCANS)
