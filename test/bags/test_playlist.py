@@ -9,8 +9,9 @@ import pytest
 
 from thermal_stereo_depth.bags.bag import open_bag
 from thermal_stereo_depth.bags.choices import BagChoices
-from thermal_stereo_depth.bags.playlist import INFO_TOPICS, Playlist
+from thermal_stereo_depth.bags.playlist import Playlist
 from thermal_stereo_depth.bags.topics import find_topics
+from thermal_stereo_depth.streams.topic_names import INFO_TOPICS
 
 
 @pytest.fixture

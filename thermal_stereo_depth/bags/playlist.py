@@ -19,16 +19,16 @@ from thermal_stereo_depth.bags.topics import Topics
 from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rig import StereoRig
-from thermal_stereo_depth.streams.camera_infos import (
-    is_empty,
-    is_rectified,
-    refuse_second_rectification,
-)
+from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
 from thermal_stereo_depth.streams.image_messages import pixels_of
+from thermal_stereo_depth.streams.topic_names import (
+    IMAGE_TOPICS,
+    INFO_TOPICS,
+    LIDAR_TOPIC,
+    is_rectified,
+)
 
-IMAGE_TOPICS = "left/image_raw", "right/image_raw"
-INFO_TOPICS = "left/camera_info", "right/camera_info"
-_LIDAR_TOPIC, _MOVING_TRANSFORMS = "lidar/points", "/tf"
+_MOVING_TRANSFORMS = "/tf"
 _MOST_INFOS = 100  # Some drivers send only empty ones, and a start must not wait for the whole bag.
 
 
@@ -45,7 +45,7 @@ class Playlist:
         self.kinds |= dict.fromkeys(INFO_TOPICS[: len(topics.infos)], messages.CAMERA_INFO)
         self.kinds[STATIC_TRANSFORMS] = messages.TRANSFORMS
         if topics.lidar:
-            self._names[topics.lidar], self.kinds[_LIDAR_TOPIC] = _LIDAR_TOPIC, messages.CLOUD
+            self._names[topics.lidar], self.kinds[LIDAR_TOPIC] = LIDAR_TOPIC, messages.CLOUD
         for topic in transform_topics(bag, "tf"):
             self._names[topic] = _MOVING_TRANSFORMS
             self.kinds[_MOVING_TRANSFORMS] = messages.TRANSFORMS

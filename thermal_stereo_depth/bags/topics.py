@@ -8,7 +8,7 @@ from thermal_stereo_depth.bags.bag import Bag
 from thermal_stereo_depth.bags.choices import NO_LIDAR, BagChoices
 from thermal_stereo_depth.bags.messages import CAMERA_INFO, CLOUD, COMPRESSED_IMAGE, IMAGE
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.streams.camera_infos import is_rectified
+from thermal_stereo_depth.streams.topic_names import is_compressed, is_rectified, namespace_of
 
 _SIDES = [("left", "right"), ("Left", "Right"), ("LEFT", "RIGHT"), ("cam0", "cam1")]
 _UNREAD = "/compressedDepth", "/zstd"  # Copies by image_transport, in formats of its own.
@@ -42,9 +42,9 @@ def find_topics(bag: Bag, choices: BagChoices, spelling: str = "--{} {}") -> Top
     pairs = [(a, b) for a, b in permutations(images, 2) if left in ("", a) and right in ("", b)]
     pairs = [pair for pair in pairs if _are_partners(*pair)] or pairs
     # Beside their originals, rectified and compressed topics are only copies.
-    for is_copy in is_rectified, lambda topic: topic.endswith("/compressed"):
-        originals = {_home(a) for a, _ in pairs if not is_copy(a)}
-        pairs = [(a, b) for a, b in pairs if not is_copy(a) or _home(a) not in originals]
+    for is_copy in is_rectified, is_compressed:
+        originals = {namespace_of(a) for a, _ in pairs if not is_copy(a)}
+        pairs = [(a, b) for a, b in pairs if not is_copy(a) or namespace_of(a) not in originals]
     if len(pairs) > 1:
         options = [_spelt(spelling, left=a, right=b) for a, b in pairs]
         raise ThermalStereoError(f"choose the cameras, with one of: {_some(options, '  or  ')}")
@@ -53,11 +53,12 @@ def find_topics(bag: Bag, choices: BagChoices, spelling: str = "--{} {}") -> Top
 
 def _infos(bag: Bag, left: str, right: str) -> tuple[str, ...]:
     """Take those beside the images; where both cameras share a namespace, go by their names."""
-    infos, homes = bag.topics(CAMERA_INFO), (_home(left), _home(right))
+    infos, namespaces = bag.topics(CAMERA_INFO), (namespace_of(left), namespace_of(right))
     fitting = [
         (a, b)
         for a, b in permutations(infos, 2)
-        if (_home(a), _home(b)) == homes and (homes[0] != homes[1] or _are_partners(a, b))
+        if (namespace_of(a), namespace_of(b)) == namespaces
+        and (namespaces[0] != namespaces[1] or _are_partners(a, b))
     ]
     return min(fitting, key=lambda pair: len(pair[0] + pair[1]), default=())
 
@@ -86,10 +87,6 @@ def _known(chosen: str, topics: list[str]) -> str:
 
 def _are_partners(left: str, right: str) -> bool:
     return any(a in left and left.replace(a, b) == right for a, b in _SIDES)
-
-
-def _home(topic: str) -> str:
-    return topic.removesuffix("/compressed").rpartition("/")[0]
 
 
 def _spelt(spelling: str, **topics: str) -> str:

@@ -58,9 +58,9 @@ class DepthNode(Node):
         self._infos: dict[int, CameraInfo] = {}
         self._cameras = [
             CameraSubscription(
-                self, name, partial(self._on_image, side), partial(self._on_info, side)
+                self, side, partial(self._on_image, side), partial(self._on_info, side)
             )
-            for side, name in enumerate(["left", "right"])
+            for side in (0, 1)
         ]
         inputs = [camera.images.topic for camera in self._cameras]
         self._outputs = ResultPublishers(self, settings.points_stride, inputs)

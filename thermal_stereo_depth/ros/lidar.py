@@ -25,8 +25,8 @@ from thermal_stereo_depth.streams.newest import Newest
 from thermal_stereo_depth.streams.outputs import frame_id_of
 from thermal_stereo_depth.streams.scans import ScanMatcher
 from thermal_stereo_depth.streams.timing import Timing
+from thermal_stereo_depth.streams.topic_names import LIDAR_TOPIC
 
-_TOPIC = "lidar/points"
 _SILENCE = 2 * SECOND  # After this long without a scan, no results are kept for one.
 
 
@@ -42,8 +42,8 @@ class LidarCheck:
 
     def __init__(self, node: Node, timing: Timing, outputs: ResultPublishers) -> None:
         self._node, self._outputs = node, outputs
-        self._scans = FollowingSubscription(node, PointCloud2, _TOPIC, self._on_scan)
-        self._is_expected = is_remapped(node, _TOPIC)
+        self._scans = FollowingSubscription(node, PointCloud2, LIDAR_TOPIC, self._on_scan)
+        self._is_expected = is_remapped(node, LIDAR_TOPIC)
         self._last_arrival: int | None = None
         self._transforms, self._listener = Buffer(), None
         self._lock, self._matcher = threading.Lock(), ScanMatcher(timing)

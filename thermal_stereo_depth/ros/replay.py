@@ -16,13 +16,14 @@ from rosidl_runtime_py.utilities import get_message
 from thermal_stereo_depth.bags.bag import open_bag
 from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.bags.messages import Record
-from thermal_stereo_depth.bags.playlist import IMAGE_TOPICS, Playlist
+from thermal_stereo_depth.bags.playlist import Playlist
 from thermal_stereo_depth.bags.topics import find_topics
 from thermal_stereo_depth.datasets.simulated_bag import write_drive
 from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.ros.parameters import declare_fields
 from thermal_stereo_depth.simulation.drive import DEMO_FRAMES, DEMO_SEED, Drive, simulated_rig
 from thermal_stereo_depth.streams.frames import SECOND
+from thermal_stereo_depth.streams.topic_names import IMAGE_TOPICS
 
 _LEAD_IN = 2.0  # Seconds for the node to warm up, once it has the calibration.
 _BETWEEN_LAPS = 0.1

@@ -11,6 +11,12 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from thermal_stereo_depth.ros.events import NO_SUBSCRIPTION_EVENTS
 from thermal_stereo_depth.streams.health import Source
+from thermal_stereo_depth.streams.topic_names import (
+    IMAGE_TOPICS,
+    INFO_TOPICS,
+    is_compressed,
+    namespace_of,
+)
 
 _DEPTH = 5
 _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
@@ -56,14 +62,13 @@ class FollowingSubscription:
 
 
 class CameraSubscription:
-    """One camera's images, raw or compressed, and the camera_info beside them."""
+    """The left (0) or right (1) images, raw or compressed, and the camera_info beside them."""
 
     def __init__(
-        self, node: Node, side: str, on_image: Callable[[Any], None], on_info: Callable[[Any], None]
+        self, node: Node, side: int, on_image: Callable[[Any], None], on_info: Callable[[Any], None]
     ) -> None:
-        name = f"{side}/image_raw"
-        is_compressed = node.resolve_topic_name(name).endswith("/compressed")
-        kind = CompressedImage if is_compressed else Image
+        name = IMAGE_TOPICS[side]
+        kind = CompressedImage if is_compressed(node.resolve_topic_name(name)) else Image
         self.images = FollowingSubscription(node, kind, name, on_image)
         self.infos = FollowingSubscription(node, CameraInfo, _info_name(node, side), self._take)
         self.has_missed_infos = False  # Until the next one, the calibration may be stale.
@@ -93,17 +98,12 @@ class CameraSubscription:
         self._on_info(info)
 
 
-def _info_name(node: Node, side: str) -> str:
+def _info_name(node: Node, side: int) -> str:
     """Follow the images to their namespace, unless remapped or both cameras share that one."""
-    name = f"{side}/camera_info"
-    homes = {
-        camera: node.resolve_topic_name(f"{camera}/image_raw")
-        .removesuffix("/compressed")
-        .rpartition("/")[0]
-        for camera in ("left", "right")
-    }
-    stays = is_remapped(node, name) or homes["left"] == homes["right"]
-    return name if stays else f"{homes[side]}/camera_info"
+    name = INFO_TOPICS[side]
+    namespaces = [namespace_of(node.resolve_topic_name(topic)) for topic in IMAGE_TOPICS]
+    stays = is_remapped(node, name) or namespaces[0] == namespaces[1]
+    return name if stays else f"{namespaces[side]}/camera_info"
 
 
 def is_remapped(node: Node, name: str) -> bool:

@@ -5,16 +5,12 @@ from typing import Any
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.rectification import is_identity
 from thermal_stereo_depth.geometry.rig import StereoRig
+from thermal_stereo_depth.streams.topic_names import is_rectified
 
 
 def is_empty(info: Any) -> bool:
     """Whether a camera_info is that of a driver with no calibration, or none yet."""
     return not info.k.any()
-
-
-def is_rectified(topic: str) -> bool:
-    """Whether an image topic has the name that ROS gives to rectified images."""
-    return "/image_rect" in topic
 
 
 def refuse_second_rectification(rig: StereoRig, topic: str, option: str) -> None:
