@@ -22,7 +22,7 @@ from thermal_stereo_depth.alignment.rigs import (
 )
 from thermal_stereo_depth.datasets.folder import image_pairs, open_folder
 from thermal_stereo_depth.datasets.simulated_layouts import cats_rig
-from thermal_stereo_depth.geometry.formats.nominal_rig import camera_from_field_of_view
+from thermal_stereo_depth.geometry.camera import camera_from_field_of_view
 from thermal_stereo_depth.geometry.poses import rotation_from_vector
 from thermal_stereo_depth.images import read_image
 from thermal_stereo_depth.simulation.drive import Drive

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from thermal_stereo_depth.alignment.label_check import check_labels
 from thermal_stereo_depth.alignment.rigs import shifted_rig
-from thermal_stereo_depth.geometry.formats.nominal_rig import LidarPose, camera_from_field_of_view
+from thermal_stereo_depth.geometry.camera import camera_from_field_of_view
+from thermal_stereo_depth.geometry.formats.nominal_rig import LidarPose
 from thermal_stereo_depth.geometry.lidar import lidar_disparity, project_points
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.images import grey_pair

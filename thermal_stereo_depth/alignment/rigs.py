@@ -15,8 +15,7 @@ from thermal_stereo_depth.alignment.homographies import (
 )
 from thermal_stereo_depth.alignment.matches import Matches
 from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
-from thermal_stereo_depth.geometry.formats.nominal_rig import camera_from_field_of_view
+from thermal_stereo_depth.geometry.camera import Camera, camera_from_field_of_view, pinhole_matrix
 from thermal_stereo_depth.geometry.poses import rigid_pose
 from thermal_stereo_depth.geometry.rectification import Rectification
 from thermal_stereo_depth.geometry.rig import StereoRig

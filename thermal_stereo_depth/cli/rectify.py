@@ -39,7 +39,7 @@ def rectify(
     from thermal_stereo_depth.alignment.homographies import AGREEMENT, paper_shift
     from thermal_stereo_depth.alignment.matches import pooled_matches
     from thermal_stereo_depth.datasets.folder import image_pairs
-    from thermal_stereo_depth.evaluation.scoring import spread
+    from thermal_stereo_depth.evaluation.thinning import spread
     from thermal_stereo_depth.files import refuse_to_overwrite
     from thermal_stereo_depth.images import read_image
     from thermal_stereo_depth.progress import with_progress

@@ -22,7 +22,8 @@ from thermal_stereo_depth.datasets.samples import (
     split,
 )
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.geometry.formats.nominal_rig import NominalRig, camera_from_field_of_view
+from thermal_stereo_depth.geometry.camera import camera_from_field_of_view
+from thermal_stereo_depth.geometry.formats.nominal_rig import NominalRig
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
 from thermal_stereo_depth.geometry.peaks import peak_position
 from thermal_stereo_depth.geometry.rectifier import PairRectifier

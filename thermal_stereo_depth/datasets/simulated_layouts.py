@@ -14,11 +14,8 @@ from thermal_stereo_depth.datasets.cats import CatsScene
 from thermal_stereo_depth.datasets.prepared import write_prepared
 from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, Sample, split
 from thermal_stereo_depth.files import replacing
-from thermal_stereo_depth.geometry.formats.nominal_rig import (
-    LidarPose,
-    NominalRig,
-    camera_from_field_of_view,
-)
+from thermal_stereo_depth.geometry.camera import camera_from_field_of_view
+from thermal_stereo_depth.geometry.formats.nominal_rig import LidarPose, NominalRig
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
 from thermal_stereo_depth.geometry.rectifier import PairRectifier, Rectifier
 from thermal_stereo_depth.geometry.rig import StereoRig

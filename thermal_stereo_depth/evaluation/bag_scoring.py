@@ -14,10 +14,11 @@ from thermal_stereo_depth.bags.results import ResultWriter
 from thermal_stereo_depth.datasets.samples import LabelledPair
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.estimator import DepthEstimator
-from thermal_stereo_depth.evaluation.gallery import Exhibit, Thinned
+from thermal_stereo_depth.evaluation.gallery import Exhibit
 from thermal_stereo_depth.evaluation.metrics import Figures
-from thermal_stereo_depth.evaluation.scoring import FrameScore, Scores, spread
+from thermal_stereo_depth.evaluation.scoring import FrameScore, Scores
 from thermal_stereo_depth.evaluation.sgbm import TUNING_PAIRS, Sgbm, tuned_sgbm
+from thermal_stereo_depth.evaluation.thinning import Thinned, spread
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.lanes import in_lanes

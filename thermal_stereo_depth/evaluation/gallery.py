@@ -1,32 +1,15 @@
-"""Keeping a few frames of any number, in bounded memory."""
+"""Choosing the frames that a report shows, in bounded memory."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
+from thermal_stereo_depth.evaluation.thinning import Thinned
 
-Item = TypeVar("Item")
 _CANDIDATES = 16
-
-
-class Thinned(Generic[Item]):
-    """Evenly spread items of a stream whose length is not known: from half of `most` to `most`."""
-
-    def __init__(self, most: int) -> None:
-        self.items: list[Item] = []
-        self._most, self._stride, self._seen = most, 1, 0
-
-    def add(self, item: Item) -> None:
-        """Offer the next item."""
-        if self._seen % self._stride == 0:
-            self.items.append(item)
-        self._seen += 1
-        if len(self.items) > self._most:
-            self.items, self._stride = self.items[::2], 2 * self._stride
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,12 +14,11 @@ from thermal_stereo_depth.evaluation.breakdowns import ByConfidence, ByDistance
 from thermal_stereo_depth.evaluation.gallery import Exhibit, Gallery
 from thermal_stereo_depth.evaluation.metrics import Figures
 from thermal_stereo_depth.evaluation.sgbm import TUNING_PAIRS, Sgbm, tuned_sgbm
+from thermal_stereo_depth.evaluation.thinning import spread
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.outputs.pictures import scored_picture
 from thermal_stereo_depth.progress import with_progress
 from thermal_stereo_depth.result import DepthResult
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -109,11 +107,6 @@ def mean_epe(estimator: DepthEstimator, samples: list[Sample]) -> float:
         result = estimator(pair.left, pair.right)
         frames.append(metrics.disparity_metrics(result.disparity, result.valid, pair.disparity))
     return metrics.mean_over_frames(frames)["epe"]
-
-
-def spread(items: list[Item], most: int) -> list[Item]:
-    """Return up to `most` items, evenly spaced from the first to the last."""
-    return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
 
 
 def _draw(estimator: DepthEstimator, sample: Sample) -> Array:

@@ -95,6 +95,15 @@ def pinhole_matrix(fx: float, fy: float, cx: float, cy: float) -> Array:
     return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], np.float64)
 
 
+def camera_from_field_of_view(
+    size: tuple[int, int], across: float, down: float | None = None
+) -> Camera:
+    """Return the pinhole of the paper's equations 2 and 3; without `down`, pixels are square."""
+    fx = size[0] / (2 * np.tan(np.radians(across) / 2))
+    fy = fx if down is None else size[1] / (2 * np.tan(np.radians(down) / 2))
+    return Camera(size, pinhole_matrix(fx, fy, size[0] / 2, size[1] / 2))
+
+
 def pixel_grid(size: tuple[int, int]) -> Array:
     """Return the float32 HxWx2 coordinates (x, y) of every pixel."""
     return np.dstack(np.meshgrid(np.arange(size[0]), np.arange(size[1]))).astype(np.float32)

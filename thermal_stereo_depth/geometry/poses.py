@@ -40,6 +40,11 @@ def rigid_pose(rotation: Array, translation: ArrayLike) -> Array:
     return pose
 
 
+def is_identity(rotation: Array) -> bool:
+    """Whether a rotation moves no pixel by more than about a thousandth of its width."""
+    return bool(np.allclose(rotation, np.eye(3), rtol=0, atol=1e-6))
+
+
 def is_rotation(matrix: Array) -> bool:
     """Whether a 3x3 matrix is a rotation, allowing for rounded digits."""
     return bool(np.allclose(matrix @ matrix.T, np.eye(3), atol=5e-3) and np.linalg.det(matrix) > 0)

@@ -8,7 +8,7 @@ import numpy as np
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
-from thermal_stereo_depth.geometry.poses import check_rotation
+from thermal_stereo_depth.geometry.poses import check_rotation, is_identity
 
 MIN_BASELINE, MAX_BASELINE = 0.005, 5.0  # Metres.
 _WIDEST_TANGENT = np.tan(np.radians(55))  # A wider pinhole spends its pixels on the rim.
@@ -59,11 +59,6 @@ def rectification_from_pose(left: Camera, right: Camera, right_from_left: Array)
         else _shared_view([(left, left_transform), (right, right_transform)])
     )
     return Rectification(view, left_transform, right_transform, float(np.linalg.norm(translation)))
-
-
-def is_identity(rotation: Array) -> bool:
-    """Whether a rotation moves no pixel by more than about a thousandth of its width."""
-    return bool(np.allclose(rotation, np.eye(3), rtol=0, atol=1e-6))
 
 
 def check_separation(right_position: Array) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.camera import Camera, pixel_grid
-from thermal_stereo_depth.geometry.rectification import is_identity
+from thermal_stereo_depth.geometry.poses import is_identity
 from thermal_stereo_depth.geometry.rig import StereoRig
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.geometry.rectification import is_identity
+from thermal_stereo_depth.geometry.poses import is_identity
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.streams.topic_names import is_rectified
 

@@ -9,8 +9,12 @@ import numpy as np
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.geometry.camera import Camera
-from thermal_stereo_depth.geometry.poses import is_rotation, quaternion_from_rotation, rigid_pose
-from thermal_stereo_depth.geometry.rectification import is_identity
+from thermal_stereo_depth.geometry.poses import (
+    is_identity,
+    is_rotation,
+    quaternion_from_rotation,
+    rigid_pose,
+)
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.outputs.pictures import preview

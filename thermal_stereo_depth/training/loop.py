@@ -13,7 +13,8 @@ from pathlib import Path
 from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.estimator import DepthEstimator
-from thermal_stereo_depth.evaluation.scoring import mean_epe, spread
+from thermal_stereo_depth.evaluation.scoring import mean_epe
+from thermal_stereo_depth.evaluation.thinning import spread
 from thermal_stereo_depth.networks.checkpoint import Checkpoint
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.training.board import write_scalars

@@ -3,26 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.files import blaming, check_format_version, parse_mapping, read_small_file
-from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.geometry.formats.schema import Matrix3x3, Schema, Vector3
 from thermal_stereo_depth.geometry.poses import check_rotation, rigid_pose
 
 VERSION_KEY, VERSION = "thermal_stereo_nominal_rig", 1
 _Degrees = Annotated[float, Field(gt=3.2, lt=170)]  # Smaller values are probably radians.
-
-
-def camera_from_field_of_view(
-    size: tuple[int, int], across: float, down: float | None = None
-) -> Camera:
-    """Return the pinhole of the paper's equations 2 and 3; without `down`, pixels are square."""
-    fx = size[0] / (2 * np.tan(np.radians(across) / 2))
-    fy = fx if down is None else size[1] / (2 * np.tan(np.radians(down) / 2))
-    return Camera(size, pinhole_matrix(fx, fy, size[0] / 2, size[1] / 2))
 
 
 class LidarPose(Schema):
