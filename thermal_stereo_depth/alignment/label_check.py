@@ -6,9 +6,9 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from thermal_stereo_depth.alignment.matches import smoothed_contrast
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.geometry.peaks import peak_position
-from thermal_stereo_depth.networks.normalisation import normalise_contrast
 
 _SAMPLES = 4000
 _REACH = 48  # The largest offset that is looked for.
@@ -49,7 +49,7 @@ def check_labels(left: Array, right: Array, labels: Array) -> LabelFit:
 
 def edges_of(image: Array) -> Array:
     """Return the horizontal gradient, which alone tells disparities apart, with peaks tamed."""
-    smooth = cv2.GaussianBlur(normalise_contrast(image), (0, 0), 1.2)
+    smooth = smoothed_contrast(image)
     return np.tanh(cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=0.5))
 
 

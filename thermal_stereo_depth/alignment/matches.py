@@ -37,7 +37,7 @@ def pooled_matches(pairs: Iterable[tuple[Array, Array]]) -> Matches:
     """Match each pair of one rig. One thermal pair seldom has enough texture on its own."""
     found, sizes = [], set()
     for pair in pairs:
-        left, right = map(_smoothed, grey_pair(*pair))
+        left, right = map(smoothed_contrast, grey_pair(*pair))
         sizes.add((left.shape[1], left.shape[0]))
         if len(sizes) > 1:
             named = " and ".join(f"{width}x{height}" for width, height in sorted(sizes))
@@ -54,7 +54,8 @@ def pooled_matches(pairs: Iterable[tuple[Array, Array]]) -> Matches:
     return Matches(table[:, :2], table[:, 2:], sizes.pop())
 
 
-def _smoothed(image: Array) -> Array:
+def smoothed_contrast(image: Array) -> Array:
+    """Return an image's local contrast, with its pixel noise blurred away."""
     return cv2.GaussianBlur(normalise_contrast(image), (0, 0), 1.2)
 
 

@@ -24,7 +24,7 @@ class Bag:
     """The messages of one recording. `notes` name whatever could not be read."""
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
-        self.path = path.parent if path.name == _METADATA else path
+        self.path = _without_metadata(path)
         self.notes: list[str] = []
         with blaming(path):
             files = _files(path)
@@ -70,8 +70,13 @@ def is_bag(path: Path) -> bool:
         return bool(_files(path))
 
 
+def _without_metadata(path: Path) -> Path:
+    """Take a bag's metadata.yaml to mean its folder."""
+    return path.parent if path.name == _METADATA else path
+
+
 def _files(path: Path) -> list[Path]:
-    folder = path.parent if path.name == _METADATA else path
+    folder = _without_metadata(path)
     found = {
         file
         for file in (folder.iterdir() if folder.is_dir() else [path])

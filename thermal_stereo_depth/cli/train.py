@@ -1,13 +1,14 @@
 """`thermal-stereo train`, and `train_cats`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from thermal_stereo_depth.bags.choices import MOST_PAIRS, BagChoices
 from thermal_stereo_depth.cli import options
 from thermal_stereo_depth.cli.setting_options import with_options_for
+from thermal_stereo_depth.networks.description import NetworkName
 
 
 @with_options_for("choices", BagChoices)
@@ -16,9 +17,7 @@ def train(
         Path,
         typer.Argument(help="A bag, CATS, MS2, a folder with left/ and right/, or `simulated`."),
     ],
-    network: Annotated[
-        Literal["embernet", "fadnet", "psmnet"] | None, typer.Option(help="[default: embernet]")
-    ] = None,
+    network: Annotated[NetworkName | None, typer.Option(help="[default: embernet]")] = None,
     output: Annotated[
         Path | None,
         typer.Option(

@@ -3,9 +3,7 @@
 import math
 import os
 import time
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +13,7 @@ from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.evaluation.scoring import mean_epe
 from thermal_stereo_depth.evaluation.thinning import spread
+from thermal_stereo_depth.lanes import in_lanes
 from thermal_stereo_depth.networks.checkpoint import Checkpoint
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.training.board import write_scalars
@@ -98,7 +97,7 @@ class Loop:
             )
 
     def _batches(self) -> Iterator[list[LabelledPair]]:
-        """Yield this process's part of each batch in order, read ahead on other threads."""
+        """Return this process's part of each batch in order, read ahead on other threads."""
         batch, workers = self._recipe.batch, self._workers
         threads = 1 if workers.device.type == "cpu" else min(8, os.cpu_count() or 1)
 
@@ -108,13 +107,7 @@ class Loop:
                 for item in range(workers.rank, batch, workers.count)
             ]
 
-        with ThreadPoolExecutor(threads) as pool:
-            steps = range(self._state.step, self._steps)
-            ahead = deque(pool.submit(read, step) for step in steps[: 2 * threads])
-            for step in steps:
-                if step + 2 * threads < self._steps:
-                    ahead.append(pool.submit(read, step + 2 * threads))
-                yield ahead.popleft().result()
+        return in_lanes(read, range(self._state.step, self._steps), threads)
 
     @contextmanager
     def _saving_on_bad_files(self) -> Iterator[None]:

@@ -9,11 +9,11 @@ from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.camera import Camera, Window
 from thermal_stereo_depth.geometry.formats.schema import (
     Calibration,
+    Distortion,
     LensName,
     Matrix3x3,
     Matrix3x4,
     Matrix4x4,
-    Numbers,
     Schema,
 )
 from thermal_stereo_depth.geometry.rectification import (
@@ -45,7 +45,7 @@ class CameraInfo(Schema):
     image_height: int
     camera_matrix: Matrix3x3
     distortion_model: LensName = "plumb_bob"
-    distortion_coefficients: Numbers
+    distortion_coefficients: Distortion
     rectification_matrix: Matrix3x3
     projection_matrix: Matrix3x4
     binning_x: NonNegativeInt = 0
@@ -62,11 +62,10 @@ class CameraInfo(Schema):
                 "the camera_info is empty, so the driver has no calibration: calibrate the pair, "
                 "then load the result in the driver or pass it as `calibration`"
             )
-        distortion = (
-            self.distortion_coefficients if self.distortion_coefficients.size else np.zeros(4)
-        )
         return self._read_out(
-            Camera(self._size, self.camera_matrix, distortion, self.distortion_model)
+            Camera(
+                self._size, self.camera_matrix, self.distortion_coefficients, self.distortion_model
+            )
         )
 
     def view(self) -> Camera:

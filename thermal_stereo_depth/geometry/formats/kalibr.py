@@ -9,9 +9,9 @@ from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.geometry.formats.schema import (
     Calibration,
+    Distortion,
     LensName,
     Matrix4x4,
-    Numbers,
     Schema,
 )
 from thermal_stereo_depth.geometry.poses import rigid_pose
@@ -23,13 +23,12 @@ class _Camera(Schema):
     resolution: tuple[int, int]
     intrinsics: tuple[float, float, float, float]
     distortion_model: LensName
-    distortion_coeffs: Numbers = np.zeros(4)
+    distortion_coeffs: Distortion = np.zeros(4)
     T_cn_cnm1: Matrix4x4 | None = None
 
     def camera(self) -> Camera:
-        distortion = self.distortion_coeffs if self.distortion_coeffs.size else np.zeros(4)
         matrix = pinhole_matrix(*self.intrinsics)
-        return Camera(self.resolution, matrix, distortion, self.distortion_model)
+        return Camera(self.resolution, matrix, self.distortion_coeffs, self.distortion_model)
 
 
 class _Camchain(Schema):

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.geometry.camera import Camera, Lens
@@ -44,6 +44,10 @@ def _array(shape: tuple[int, ...], value: object) -> Array:
     raise ValueError(f"expected {count} finite numbers, with decimal points, between commas")
 
 
+def _zeros_if_empty(coefficients: Array) -> Array:
+    return coefficients if coefficients.size else np.zeros(4)
+
+
 def _lens(name: object) -> str:
     spelling = str(name).lower()
     return _LENS_SPELLINGS.get(spelling, spelling)
@@ -51,6 +55,7 @@ def _lens(name: object) -> str:
 
 _AS_LISTS = PlainSerializer(np.ndarray.tolist)
 Numbers = Annotated[Array, BeforeValidator(partial(_array, (-1,))), _AS_LISTS]
+Distortion = Annotated[Numbers, AfterValidator(_zeros_if_empty)]
 Vector3 = Annotated[Array, BeforeValidator(partial(_array, (3,))), _AS_LISTS]
 Matrix3x3 = Annotated[Array, BeforeValidator(partial(_array, (3, 3))), _AS_LISTS]
 Matrix3x4 = Annotated[Array, BeforeValidator(partial(_array, (3, 4))), _AS_LISTS]
