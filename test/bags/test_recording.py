@@ -260,8 +260,8 @@ def test_a_lidar_that_meets_no_pair_is_refused_before_the_first(records, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("off", "doubts"), [(0, []), (-0.1, []), (0.5, ["0.40 s before"]), (-0.3, ["0.40 s after"])]
+    ("off", "warnings"), [(0, []), (-0.1, []), (0.5, ["0.40 s before"]), (-0.3, ["0.40 s after"])]
 )
-def test_a_lidar_whose_clock_is_off_by_whole_sweeps_is_doubted(records, read, off, doubts):
+def test_a_lidar_whose_clock_is_off_by_whole_sweeps_is_doubted(records, read, off, warnings):
     recording, _ = read(long_recording(records, lambda _: off)[:63])
-    assert [re.search(r"\S+ s \w+", doubt)[0] for doubt in recording.doubts] == doubts
+    assert [re.search(r"\S+ s \w+", warning)[0] for warning in recording.warnings] == warnings

@@ -86,7 +86,7 @@ def test_other_spellings_and_indoor_scenes(own_cats):
     for root in (own_cats.parent, own_cats, own_cats / "Outdoor"):
         assert len(by_name(open_dataset(root))) == 8
         assert CARS in by_name(open_dataset(root))
-    assert list(by_name(open_dataset(own_cats, setting="indoor"))) == ["INDOOR/TOOLS/scene1"]
+    assert list(by_name(open_dataset(own_cats, scenes="indoor"))) == ["INDOOR/TOOLS/scene1"]
 
 
 def test_each_bad_scene_is_named_and_left_out_or_repaired(own_cats):

@@ -55,11 +55,11 @@ class Moment:
 
 
 class Recording:
-    """The rig in a bag. `tally` tells what the latest pass left out, and `doubts` what it kept."""
+    """The rig in a bag. `tally` counts what a pass left out; `warnings` are about what it kept."""
 
     def __init__(self, bag: Bag, choices: BagChoices, files: Sequence[Path] = ()) -> None:
         self.bag, self.tally, self._choices = bag, Tally(), choices
-        self.doubts: list[str] = []
+        self.warnings: list[str] = []
         given = StereoRig.load(*files) if files else None
         with blaming(" ".join([str(bag.path), *(f"({note})" for note in bag.notes[:1])])):
             self.topics = find_topics(bag, choices)
@@ -123,7 +123,7 @@ class Recording:
             self.tally.explain("unpaired", with_options(rules.advice))
         # Clocks that differ by whole sweeps give every pair a scan, but of another moment.
         if matched and abs(delay := delays / matched / SECOND) > _FAR_APART:
-            self.doubts = [
+            self.warnings = [
                 f"Scans were recorded {abs(delay):.2f} s {'after' if delay > 0 else 'before'} "
                 "their pairs. Unless delivery takes that long, the clocks differ and the labels "
                 "are of other moments: set --lidar-stamp-offset."

@@ -96,12 +96,12 @@ def depth(
     with closing(in_lanes(serve, pairs, lanes)) as served:
         outcomes = list(with_progress(served, "Matching", len(pairs)))
     coverages = [coverage for coverage, _ in outcomes if coverage is not None]
-    faults = [remark for coverage, remark in outcomes if coverage is None]
+    failures = [remark for coverage, remark in outcomes if coverage is None]
     for sentence in summarised([remark for coverage, remark in outcomes if coverage is not None]):
         print(sentence)
     if coverages:
         print(f"Wrote {output}. Pairs: {len(coverages)}. Valid pixels: {fmean(coverages):.0%}.")
-    if faults:
+    if failures:
         raise ThermalStereoError(
-            f"{len(faults)} of {len(pairs)} pairs failed, the first as {faults[0]}"
+            f"{len(failures)} of {len(pairs)} pairs failed, the first as {failures[0]}"
         )

@@ -95,7 +95,7 @@ def evaluate(
         notes = report.notes
     else:
         dataset = open_dataset(
-            source, setting=scenes, seed=seed, choices=choices, calibration=calibration or []
+            source, scenes=scenes, seed=seed, choices=choices, calibration=calibration or []
         )
         if write_bag:
             raise ThermalStereoError(f"{source} is no bag: leave out --write-bag")

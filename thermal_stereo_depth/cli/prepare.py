@@ -28,7 +28,7 @@ def prepare(
     try:
         dataset = open_dataset(
             source,
-            setting=scenes,
+            scenes=scenes,
             seed=seed,
             nominal_rig=rig,
             shift=shift,

@@ -32,8 +32,9 @@ def train(
             help="Fine-tune a model, a checkpoint or `bundled`. [default for a bag: bundled]",
         ),
     ] = None,
-    recipe: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A recipe. [default: the network's own]")
+    recipe_file: Annotated[
+        Path | None,
+        typer.Option("--recipe", metavar="FILE", help="A recipe. [default: the network's own]"),
     ] = None,
     changes: Annotated[
         list[str] | None,
@@ -65,13 +66,13 @@ def train(
         origin = Path("bundled")  # One recording is too little to learn from scratch.
     start = load_origin(origin)
     is_simulated = str(source) == "simulated" and not source.exists()
-    plan = choose_recipe(recipe, network, changes or [], start, is_simulated=is_simulated)
-    plan = plan.lasting(epochs) if epochs else plan
+    recipe = choose_recipe(recipe_file, network, changes or [], start, is_simulated=is_simulated)
+    recipe = recipe.lasting(epochs) if epochs else recipe
     opener = partial(
         open_dataset,
         source,
-        setting=scenes,
-        seed=plan.seed,
+        scenes=scenes,
+        seed=recipe.seed,
         nominal_rig=rig,
         shift=shift,
         choices=choices,
@@ -79,8 +80,8 @@ def train(
         most_pairs=most_pairs,
     )
     with joining_workers(torch_device(device)) as workers:
-        folder = output or Path("runs", plan.network)
+        folder = output or Path("runs", recipe.network)
         for line in run_training(
-            plan, None if is_simulated else opener, folder, start, bad_labels, workers
+            recipe, None if is_simulated else opener, folder, start, bad_labels, workers
         ):
             print(line, flush=True)

@@ -20,7 +20,7 @@ from thermal_stereo_depth.streams.frames import SECOND
 _GAP = 2 * SECOND  # Between the last pair to train on and the first to test on.
 
 
-def open_recording(
+def open_bag_dataset(
     path: Path, choices: BagChoices, calibration: Sequence[Path], most_pairs: int
 ) -> Dataset:
     """Return evenly spread pairs, held in memory as recorded. The last stretch is held out."""
@@ -38,7 +38,7 @@ def open_recording(
     notes = [
         f"Took {len(train) + len(test)} pairs from {recording.topics}. The last {len(test)} are "
         f"held out, after a gap of {len(earlier) - len(train)}.",
-        *recording.doubts,
+        *recording.warnings,
         *recording.tally.sentences(),
         *bag.notes,
     ]

@@ -13,7 +13,7 @@ from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair, Sample,
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.images import MAX_IMAGE_FILE, read_image
 
-Setting = Literal["outdoor", "indoor", "all"]
+Scenes = Literal["outdoor", "indoor", "all"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class CatsScene:
     @property
     def name(self) -> str:
         """Such as OUTDOOR/CARS/scene1, however the top folder is spelt."""
-        setting, category, scene = self.folder.parts[-3:]
-        return f"{setting.upper()}/{category}/{scene}"
+        top, category, scene = self.folder.parts[-3:]
+        return f"{top.upper()}/{category}/{scene}"
 
     @property
     def raw(self) -> tuple[Path, Path]:
@@ -54,9 +54,9 @@ class CatsScene:
         return self.folder / "gt" / f"{self.folder.name}.asc"
 
 
-def find_scenes(root: Path, setting: Setting = "all") -> list[CatsScene]:
+def find_scenes(root: Path, which: Scenes = "all") -> list[CatsScene]:
     """Return the scenes under the release's folder, or one just above or below it."""
-    wanted = {"indoor", "outdoor"} if setting == "all" else {setting}
+    wanted = {"indoor", "outdoor"} if which == "all" else {which}
     tops = [root.resolve(), *root.glob("*"), *root.glob("*/*")] if root.is_dir() else []
     scenes = [
         CatsScene(folder)

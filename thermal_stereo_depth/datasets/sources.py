@@ -5,8 +5,8 @@ from pathlib import Path
 
 from thermal_stereo_depth.bags.bag import is_bag
 from thermal_stereo_depth.bags.choices import MOST_PAIRS, BagChoices
-from thermal_stereo_depth.datasets.bag import open_recording
-from thermal_stereo_depth.datasets.cats import Setting, find_scenes, open_cats
+from thermal_stereo_depth.datasets.bag import open_bag_dataset
+from thermal_stereo_depth.datasets.cats import Scenes, find_scenes, open_cats
 from thermal_stereo_depth.datasets.cats_raw import open_raw_cats
 from thermal_stereo_depth.datasets.folder import is_folder_layout, open_folder
 from thermal_stereo_depth.datasets.ms2 import is_ms2, open_ms2
@@ -14,17 +14,17 @@ from thermal_stereo_depth.datasets.samples import Dataset
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.formats.nominal_rig import NominalRig
 
-_FOUND = BagChoices()
+_DEFAULT_CHOICES = BagChoices()
 
 
 def open_dataset(
     root: Path,
     *,
-    setting: Setting = "outdoor",
+    scenes: Scenes = "outdoor",
     seed: int = 0,
     nominal_rig: Path | None = None,
     shift: tuple[float, float] | None = None,
-    choices: BagChoices = _FOUND,
+    choices: BagChoices = _DEFAULT_CHOICES,
     calibration: Sequence[Path] = (),
     most_pairs: int = MOST_PAIRS,
 ) -> Dataset:
@@ -32,11 +32,11 @@ def open_dataset(
     if shift is not None and nominal_rig is None:
         raise ThermalStereoError("a shift belongs to the paper's route: give --rig as well")
     if nominal_rig is None and is_bag(root):
-        return open_recording(root, choices, calibration, most_pairs)
+        return open_bag_dataset(root, choices, calibration, most_pairs)
     if not root.is_dir():
         problem = "not a bag, nor a folder" if root.exists() else "no such file or folder"
         raise ThermalStereoError(f"{root}: {problem}")
-    if calibration or choices != _FOUND:
+    if calibration or choices != _DEFAULT_CHOICES:
         raise ThermalStereoError(
             f"{root} is no bag: leave out --calibration and the options on topics and timing"
         )
@@ -44,13 +44,13 @@ def open_dataset(
         return open_folder(root)
     if nominal_rig is None and is_ms2(root):
         return open_ms2(root)
-    scenes = find_scenes(root, setting)
-    if not scenes:
+    found = find_scenes(root, scenes)
+    if not found:
         raise ThermalStereoError(
-            f"{root} holds no {'' if setting == 'all' else setting + ' '}CATS scenes"
+            f"{root} holds no {'' if scenes == 'all' else scenes + ' '}CATS scenes"
             + ("" if nominal_rig else ", nor left/ and right/, nor MS2's sync_data/")
             + ": give the top folder of a dataset, or a bag"
         )
     if nominal_rig is None:
-        return open_cats(scenes, seed)
-    return open_raw_cats(scenes, NominalRig.load(nominal_rig), shift, seed)
+        return open_cats(found, seed)
+    return open_raw_cats(found, NominalRig.load(nominal_rig), shift, seed)

@@ -39,11 +39,12 @@ def evaluate_recording(
 ) -> Report:
     """Run an estimator, made for the recording's rig, on every pair."""
     scorer = BagScorer(recording, estimator)
-    baseline = scorer.tuned_sgbm() if with_sgbm else None
+    sgbm = scorer.tuned_sgbm() if with_sgbm else None
     estimator.warm_up()
     start = time.perf_counter()
     with writing_bag(result_bag) if result_bag else nullcontext() as write:
-        scores = scorer.score(baseline, write and ResultWriter(write, recording, estimator.search))
+        writer = ResultWriter(write, recording, estimator.search) if write else None
+        scores = scorer.score(sgbm, writer)
     rate = len(scores.frames) / (time.perf_counter() - start)
 
     facts = {n: np.array([f.facts[n] for f in scores.frames]) for n in scores.frames[0].facts}
@@ -73,7 +74,7 @@ def _verdict(scores: Scores, summary: Figures, recording: Recording, warnings: l
         else f"With no LiDAR the error is unknown. Over {summary['pairs']} pairs the model marks "
         f"{summary['image_coverage']:.0f}% of the image valid."
     ]
-    sentences += [*warnings, *recording.doubts]
+    sentences += [*warnings, *recording.warnings]
     if recording.bag.notes:
         sentences.append("The bag is damaged: see the notes.")
     return " ".join(sentences)

@@ -46,10 +46,10 @@ class BagScorer:
         self._recording, self._estimator = recording, estimator
         self._rectify = PairRectifier(recording.rig)
         self.warnings: list[str] = []  # Each pair's.
-        self._scale = recording.rig.with_infinity_at(0)  # Where the estimator leaves it.
+        self._rig = recording.rig.with_infinity_at(0)  # Where the estimator leaves infinity.
 
     def tuned_sgbm(self) -> Sgbm | None:
-        """Tune the baseline on frames from all over the bag, which takes a pass of its own."""
+        """Tune SGBM on frames from all over the bag, which takes a pass of its own."""
         recording, candidates = self._recording, Thinned[Moment](2 * TUNING_PAIRS)
         if recording.topics.lidar is None:
             return None
@@ -65,9 +65,9 @@ class BagScorer:
         count = min(1 + recording.most_pairs // _NEAR_COPIES, TUNING_PAIRS)
         return tuned_sgbm(spread(pairs, count), self._estimator.search) if pairs else None
 
-    def score(self, baseline: Sgbm | None, writer: ResultWriter | None) -> Scores:
+    def score(self, sgbm: Sgbm | None, writer: ResultWriter | None) -> Scores:
         """Return the figures of every pair that the estimator accepts."""
-        recording, scores = self._recording, Scores(self._estimator, baseline)
+        recording, scores = self._recording, Scores(self._estimator, sgbm)
         start = None
         with closing(in_lanes(self._estimate, recording.moments(), self._estimator.lanes)) as pairs:
             for pair in filter(None, with_progress(pairs, "Scoring", recording.most_pairs)):
@@ -102,8 +102,8 @@ class BagScorer:
         scores.frames.append(frame)
         draw = partial(self._draw, pair.images, pair.labels)
         if pair.labels is not None:
-            sgbm = scores.baseline(*self._rectified(pair.images)) if scores.baseline else None
-            scores.grade(frame, pair.result, pair.labels, sgbm, self._scale, draw)
+            sgbm_maps = scores.sgbm(*self._rectified(pair.images)) if scores.sgbm else None
+            scores.grade(frame, pair.result, pair.labels, sgbm_maps, self._rig, draw)
             if not frame.groups:
                 self._recording.tally.count("empty_scan")
         elif self._recording.topics.lidar is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.evaluation.metrics import has_depth
+from thermal_stereo_depth.evaluation.metrics import depth_scored_pixels
 
 DISTANCES = (2, 5, 10, 20, 40)  # Metres: where one band ends and the next starts.
 _STEPS = 100
@@ -18,7 +18,7 @@ class ByDistance:
     def add(self, disparity: Array, valid: Array, truth: Array, at_one_metre: float) -> None:
         """Count some scored pixels, whose disparities are zero at infinity."""
         band = sum(truth <= at_one_metre / distance for distance in DISTANCES)
-        error, judged = np.abs(disparity - truth), has_depth(disparity, valid, truth)
+        error, judged = np.abs(disparity - truth), depth_scored_pixels(disparity, valid, truth)
         relative = np.divide(error, disparity, out=np.zeros_like(error), where=judged)
         for sums, weights in zip(
             self._sums, [None, error > 3, valid, judged, relative], strict=True

@@ -16,15 +16,15 @@ class Gate:
 
     def check(self, figures: Figures) -> None:
         """Refuse figures that are over a limit, or that were not measured."""
-        faults = []
+        failures = []
         for name, limit in self._limits:
             value = figures.get(name, math.nan)
             if math.isnan(value):
-                faults.append(f"{name} could not be measured")
+                failures.append(f"{name} could not be measured")
             elif value > limit:
-                faults.append(f"{name} is {value:.3f}, above {limit:g}")
-        if faults:
-            raise ThermalStereoError(f"--fail-above: {'; '.join(faults)}")
+                failures.append(f"{name} is {value:.3f}, above {limit:g}")
+        if failures:
+            raise ThermalStereoError(f"--fail-above: {'; '.join(failures)}")
 
 
 def _parse(text: str) -> tuple[str, float]:

@@ -45,14 +45,14 @@ def error_metrics(disparity: Array, valid: Array, truth: Array) -> Figures:
     }
 
 
-def has_depth(disparity: Array, valid: Array, truth: Array) -> Array:
+def depth_scored_pixels(disparity: Array, valid: Array, truth: Array) -> Array:
     """Mark the valid pixels whose depth can be judged: near infinity it means nothing."""
     return valid & (disparity > 0) & (truth >= 1)
 
 
 def depth_metrics(disparity: Array, valid: Array, truth: Array, at_one_metre: float) -> Figures:
     """Return the mean depth error of the valid pixels, in metres and in percent."""
-    kept = has_depth(disparity, valid, truth)
+    kept = depth_scored_pixels(disparity, valid, truth)
     depth, true_depth = at_one_metre / disparity[kept], at_one_metre / truth[kept]
     error = np.abs(depth - true_depth)
     return {"depth_mae": _mean(error), "depth_rel": 100 * _mean(error / true_depth)}

@@ -33,10 +33,11 @@ class FrameScore:
 class Scores:
     """Takes frames one by one, and keeps only their figures and a few to draw."""
 
-    def __init__(self, estimator: DepthEstimator, baseline: Sgbm | None) -> None:
-        self.baseline = baseline
+    def __init__(self, estimator: DepthEstimator, sgbm: Sgbm | None) -> None:
+        self.sgbm = sgbm
         self.frames: list[FrameScore] = []
-        self.by_distance = {name: ByDistance() for name in ["model", "sgbm"][: 1 + bool(baseline)]}
+        self._groups = ["model", "sgbm"] if sgbm else ["model"]
+        self.by_distance = {group: ByDistance() for group in self._groups}
         self.by_confidence = ByConfidence(estimator.limits.confidence_threshold)
         self.gallery = Gallery()
 
@@ -53,7 +54,7 @@ class Scores:
             return {"model": metrics.error_metrics(np.empty(0), nothing, np.empty(0))}
         return {
             group: metrics.mean_over_frames([frame.groups[group] for frame in frames])
-            for group in self.by_distance
+            for group in self._groups
         }
 
     def grade(
@@ -61,15 +62,18 @@ class Scores:
         frame: FrameScore,
         result: DepthResult,
         labels: Array,
-        sgbm: tuple[Array, Array] | None,
+        sgbm_maps: tuple[Array, Array] | None,
         rig: StereoRig | None,
         draw: Callable[[], Array],
     ) -> None:
-        """Fill in a frame's figures, if any of its labels count. `sgbm` is the baseline's maps."""
+        """Fill in a frame's figures, if any of its labels count."""
         scored = np.flatnonzero(metrics.scored_pixels(labels))
         if not scored.size:
             return
-        maps = {"model": (result.disparity, result.valid), **({"sgbm": sgbm} if sgbm else {})}
+        maps = {
+            "model": (result.disparity, result.valid),
+            **({"sgbm": sgbm_maps} if sgbm_maps else {}),
+        }
         truth = labels.take(scored)
         for group, pair in maps.items():
             disparity, valid = (values.take(scored) for values in pair)
@@ -94,8 +98,8 @@ def score(estimator: DepthEstimator, samples: list[Sample], with_sgbm: bool = Tr
     for sample in with_progress(samples, "Scoring"):
         pair, frame = sample.load(), FrameScore(sample.name)
         result, draw = estimator(pair.left, pair.right), partial(_draw, estimator, sample)
-        sgbm = scores.baseline(pair.left, pair.right) if scores.baseline else None
-        scores.grade(frame, result, pair.disparity, sgbm, sample.rig, draw)
+        sgbm_maps = scores.sgbm(pair.left, pair.right) if scores.sgbm else None
+        scores.grade(frame, result, pair.disparity, sgbm_maps, sample.rig, draw)
         scores.frames.append(frame)
     return scores
 

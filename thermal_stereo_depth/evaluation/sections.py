@@ -30,7 +30,7 @@ def score_sections(scores: Scores) -> list[Section]:
         return [frames_section(scores)]
     by_distance = [_distance_section(scores)] if scores.by_distance["model"].pixels.any() else []
     return [
-        comparison_section(scores, "Model beside SGBM" if scores.baseline else "The model"),
+        comparison_section(scores, "Model beside SGBM" if scores.sgbm else "The model"),
         _time_section(scores),
         *by_distance,
         _confidence_section(scores),
@@ -44,8 +44,8 @@ def comparison_section(scores: Scores, title: str) -> Section:
     rows: list[list[str | float]] = [["", *(_GROUP_NAMES[group] for group in means)]]
     rows += [[FIGURE_NAMES[name], *(m[name] for m in means.values())] for name in means["model"]]
     text = "Means over frames, at labelled pixels that the right image covers."
-    if scores.baseline:
-        text += f" SGBM has the best of 48 settings on a few of these frames: {scores.baseline}."
+    if scores.sgbm:
+        text += f" SGBM has the best of 48 settings on a few of these frames: {scores.sgbm}."
     return Section(title, text, rows)
 
 
