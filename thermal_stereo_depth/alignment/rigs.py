@@ -59,10 +59,10 @@ def rig_from_fundamental(matches: Matches, scale: Scale | None) -> StereoRig:
     disparities = (warp_points(left, agreeing.left) - warp_points(right, agreeing.right))[:, 0]
     right = translation(deepest_disparity(disparities), 0) @ right
     camera = _nominal_camera(matches.size)
-    transforms = (np.linalg.inv(camera.matrix) @ h @ camera.matrix for h in (left, right))
-    return StereoRig(
-        camera, camera, Rectification(camera, next(transforms), next(transforms), None)
+    on_left_rays, on_right_rays = (
+        np.linalg.inv(camera.matrix) @ h @ camera.matrix for h in (left, right)
     )
+    return StereoRig(camera, camera, Rectification(camera, on_left_rays, on_right_rays, None))
 
 
 def rectified_offsets(rig: StereoRig, matches: Matches) -> Array:

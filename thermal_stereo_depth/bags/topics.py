@@ -95,4 +95,5 @@ def _spelt(spelling: str, **topics: str) -> str:
 
 def _some(names: list[str], separator: str = ", ") -> str:
     rest = len(names) - _MOST_NAMED
-    return (separator.join(names[:_MOST_NAMED]) or "none") + f" and {rest} more" * (rest > 0)
+    named = separator.join(names[:_MOST_NAMED]) or "none"
+    return f"{named} and {rest} more" if rest > 0 else named

@@ -58,7 +58,8 @@ def _from_first_row(text: str) -> tuple[str, str | None]:
     fields = above.split(separator)
     words = [f for f in fields if not re.fullmatch(_NUMBER, f.strip(), re.IGNORECASE)]
     is_row = len(fields) == len(row.split(separator)) and len(words) == 1
-    return f"{above}\n" * is_row + text[found.start() :], separator
+    table = text[found.start() :]
+    return (f"{above}\n{table}" if is_row else table), separator
 
 
 def _numbers(rows: list[str], separator: str | None, columns: Any) -> Array:

@@ -53,7 +53,7 @@ class Dataset:
     def brief_notes(self) -> list[str]:
         """As many of the notes as suit a terminal."""
         rest = len(self.notes) - _NOTES_SHOWN
-        return self.notes[:_NOTES_SHOWN] + [f"... and {rest} more."] * (rest > 0)
+        return self.notes[:_NOTES_SHOWN] + ([f"... and {rest} more."] if rest > 0 else [])
 
     @property
     def common_rig(self) -> StereoRig | None:

@@ -55,7 +55,8 @@ def photograph(pair: LabelledPair, rng: Generator) -> LabelledPair:
         if bordered:
             border = _border(image.shape, rng)
             image[border] = 0
-            disparity = disparity if images else np.where(border, np.float32(np.nan), disparity)
+            if not images:  # Labels are of the left image.
+                disparity = np.where(border, np.float32(np.nan), disparity)
         images.append(image)
     return LabelledPair(images[0], images[1], disparity, pair.unmeasurable | np.isnan(disparity))
 

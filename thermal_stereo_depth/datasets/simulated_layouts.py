@@ -81,7 +81,7 @@ def _write_scene(drive: Drive, scene: CatsScene) -> None:
         write_picture(image, path)
     write_picture(255 * inside.view(np.uint8), scene.mask)
 
-    labels = np.rint(lidar_disparity([points], drive.rig)) - convergence + 0.0
+    labels = np.rint(lidar_disparity([points], drive.rig)) - convergence + 0.0  # Never -0.
     scene.labels.parent.mkdir(parents=True)
     _write_labels(labels, scene.labels)
     _write_labels(_interpolated(labels), scene.labels.with_name("gt_disparity_interp.txt"))

@@ -15,10 +15,10 @@ def choose_pairs(
     dataset: Dataset, split: str, bad_labels: BadLabels
 ) -> tuple[Dataset, tuple[int, int]]:
     """Return the usable pairs of `train`, `test` or `all` as the test set, and their bounds."""
-    chosen = dataset.train * (split != "test") + dataset.test * (split != "train")
+    splits = {"train": dataset.train, "test": dataset.test, "all": dataset.train + dataset.test}
+    chosen = sorted(splits[split], key=lambda sample: sample.name)
     if not chosen:
         raise ThermalStereoError(f"the dataset has no pairs in the split `{split}`")
-    chosen.sort(key=lambda sample: sample.name)
     return survey(replace(dataset, train=[], test=chosen), bad_labels)
 
 

@@ -17,17 +17,20 @@ from thermal_stereo_depth.files import replacing
 
 REPORT_NAME = "report.html"
 FORMAT_VERSION = 1
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def verdict(scores: Scores) -> str:
     """Return the result of some scored frames, in brief."""
     means, count = scores.means(), len(scores.scored)
-    model, rival = means["model"], ""
+    model, rival, trusted = means["model"], "", ""
     if sgbm := means.get("sgbm"):
         rival = f"; tuned SGBM by {sgbm['epe']:.2f} px, with {sgbm['bad3']:.1f}%"
-    trusted = f", and {model['valid_bad3']:.1f}% of those are over 3 px" * bool(model["coverage"])
+    if model["coverage"]:
+        trusted = f", and {model['valid_bad3']:.1f}% of those are over 3 px"
+    frames = "frame" if count == 1 else "frames"
     return (
-        f"Over {count} frame{'s' * (count != 1)} the model is off by {model['epe']:.2f} px, with "
+        f"Over {count} {frames} the model is off by {model['epe']:.2f} px, with "
         f"{model['bad3']:.1f}% over 3 px{rival}. "
         f"The model marks {model['coverage']:.0f}% of labelled pixels valid{trusted}."
     )
@@ -76,7 +79,7 @@ class Report:
             for group, figures in frame.groups.items():
                 values |= {f"{group}_{name}": value for name, value in figures.items()}
             # A spreadsheet would run a name such as =1+1.
-            name = "'" * frame.name.startswith(tuple("=+-@\t\r")) + frame.name
+            name = f"'{frame.name}" if frame.name.startswith(_FORMULA_STARTS) else frame.name
             cells = {column: f"{v:.4f}" for column, v in values.items() if math.isfinite(v)}
             table.writerow({"frame": name, **cells})
         return text.getvalue()

@@ -94,7 +94,7 @@ def _distance_section(scores: Scores) -> Section:
 def _confidence_section(scores: Scores) -> Section:
     sums = scores.by_confidence
     listed = sorted(_THRESHOLDS | {sums.threshold})
-    names = [f"{value:g}" + " (in use)" * (value == sums.threshold) for value in listed]
+    names = [f"{value:g} (in use)" if value == sums.threshold else f"{value:g}" for value in listed]
     rows = zip(names, *(values.tolist() for values in sums.at(np.array(listed))), strict=True)
     lines = {
         "Any threshold": sums.at(np.linspace(0, 1, 101)),

@@ -26,10 +26,9 @@ class Sgbm:
     smoothness: int  # P1 per pixel of the block; P2 is four times P1.
 
     def __str__(self) -> str:
-        steps = ["blur 1 px"] * self.blur + [
-            "local contrast" if self.local_contrast else "1-99% stretch"
-        ]
-        return f"{', '.join(steps)}, block {self.block}, P1 = {self.smoothness} x block²"
+        blur = "blur 1 px, " if self.blur else ""
+        contrast = "local contrast" if self.local_contrast else "1-99% stretch"
+        return f"{blur}{contrast}, block {self.block}, P1 = {self.smoothness} x block²"
 
     def __call__(self, left: Array, right: Array) -> tuple[Array, Array]:
         """Return dense disparity, and where SGBM found it and it was not filled in."""

@@ -32,11 +32,9 @@ class StereoRig:
 
     def __post_init__(self) -> None:
         if self.left.size != self.right.size:
+            sizes = "{}x{} and {}x{}".format(*self.left.size, *self.right.size)
             raise ThermalStereoError(
-                "the cameras differ in size, {}x{} and {}x{}: ".format(
-                    *self.left.size, *self.right.size
-                )
-                + "calibrate both at one resolution"
+                f"the cameras differ in size, {sizes}: calibrate both at one resolution"
             )
         if self.left_from_lidar is not None:
             check_rotation(self.left_from_lidar[:3, :3], "the LiDAR's rotation")

@@ -75,9 +75,7 @@ class Drive:
     def scan(self, frame: int, beams: int = 64) -> Array:
         """Return the LiDAR's organised points, in its own frame."""
         assert self.rig.left_from_lidar is not None
-        return lidar_scan(
-            self.scene, self.world_from_left(frame) @ self.rig.left_from_lidar, beams=beams
-        )
+        return lidar_scan(self.scene, self.world_from_left(frame) @ self.rig.left_from_lidar, beams)
 
     def _world_from_view(self, frame: int) -> Array:
         left_from_view = rigid_pose(self.rig.rectification.left_transform.T, np.zeros(3))

@@ -8,6 +8,9 @@ from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.geometry.camera import Camera, pixel_grid
 from thermal_stereo_depth.simulation.raycast import Scene
 
+_LIDAR_STEPS = 2048  # In one turn.
+_LIDAR_REACH = 120.0  # Metres.
+
 
 class CameraView:
     """Renders through one camera's lens. Poses are `world_from_camera`."""
@@ -40,20 +43,21 @@ class CameraView:
         return rays / np.sqrt(np.einsum("...i,...i", rays, rays))[..., None]
 
 
-def lidar_scan(
-    scene: Scene, pose: Array, *, beams: int = 64, steps: int = 2048, reach: float = 120.0
-) -> Array:
+def lidar_scan(scene: Scene, pose: Array, beams: int) -> Array:
     """Return a spinning LiDAR's beams x steps x 3 points in its frame; NaN without a return.
 
     `pose` is `world_from_lidar`. The LiDAR's axes are x ahead, y left and z up.
     """
     azimuth, elevation = np.meshgrid(
-        np.linspace(-np.pi, np.pi, steps, endpoint=False), np.radians(np.linspace(15, -25, beams))
+        np.linspace(-np.pi, np.pi, _LIDAR_STEPS, endpoint=False),
+        np.radians(np.linspace(15, -25, beams)),
     )
     level = np.cos(elevation)
     rays = np.dstack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
     distance = scene.distances(pose[:3, 3], _turned(rays, pose))
-    return (rays * np.where(distance <= reach, distance, np.nan)[..., None]).astype(np.float32)
+    return (rays * np.where(distance <= _LIDAR_REACH, distance, np.nan)[..., None]).astype(
+        np.float32
+    )
 
 
 def _turned(rays: Array, pose: Array) -> Array:

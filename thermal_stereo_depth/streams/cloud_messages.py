@@ -30,11 +30,12 @@ def points_of(cloud: Any) -> Array:
             "check the driver"
         )
     fields = {field.name: field for field in cloud.fields}
+    byte_order = ">" if cloud.is_bigendian else "<"
     points = np.empty((height, width, 3), np.float32)
     for axis, name in enumerate("xyz"):
         if name not in fields or fields[name].datatype not in _ELEMENTS:
             raise ThermalStereoError(f"the cloud needs a float field {name}, in metres")
-        element = np.dtype("<>"[bool(cloud.is_bigendian)] + _ELEMENTS[fields[name].datatype])
+        element = np.dtype(byte_order + _ELEMENTS[fields[name].datatype])
         offset = fields[name].offset
         if offset + element.itemsize > point_step:
             raise ThermalStereoError(f"the field {name} lies outside its point: check the driver")

@@ -91,7 +91,8 @@ class Health:
         self.count(PUBLISHED)
         if result.warning:
             self._last_warning = result.warning
-            self._counts.add(_WARNED, *[_USELESS] * (coverage < _LEAST_USEFUL_COVERAGE))
+            events = [_WARNED, _USELESS] if coverage < _LEAST_USEFUL_COVERAGE else [_WARNED]
+            self._counts.add(*events)
 
     def review(self, now: float, sources: list[Source], image_topics: list[str]) -> Review:
         """Judge the time since a few reviews ago. `image_topics` are all those with a publisher."""
@@ -131,7 +132,8 @@ class Health:
                 self._skew_advice(counts),
                 f"Image topics that exist: {', '.join(image_topics) or 'none'}.",
             ]
-            return Level.WARN if recent[PAIRS] else Level.ERROR, " ".join(filter(None, sentences))
+            level = Level.WARN if recent[PAIRS] else Level.ERROR
+            return level, " ".join(filter(None, sentences))
         if recent[UNCALIBRATED] >= recent[PAIRS]:
             return Level.ERROR, (
                 f"No calibration yet: publish {sources[0].info_topic} and {sources[1].info_topic}, "
@@ -141,17 +143,16 @@ class Health:
 
     def _fault(self, recent: Counter[str], sources: list[Source]) -> _Verdict | None:
         """Return why pairs give no depth, or poor depth, if so."""
-        level, of_all = (
-            Level.WARN if recent[PUBLISHED] else Level.ERROR,
-            f"of {recent[PAIRS]} pairs",
-        )
+        of_all = f"of {recent[PAIRS]} pairs"
         if 2 * recent[_USELESS] > recent[PUBLISHED]:
             return Level.ERROR, self._last_warning
         if recent[INVALID]:
+            level = Level.WARN if recent[PUBLISHED] else Level.ERROR
             return level, f"Dropped {recent[INVALID]} {of_all}: {self._last_refusal}"
         if recent[FROZEN]:
             frozen = " and ".join(s.topic for s in sources if recent[FROZEN + s.topic])
-            return Level.WARN if recent[FROZEN] < recent[PAIRS] else Level.ERROR, (
+            level = Level.WARN if recent[FROZEN] < recent[PAIRS] else Level.ERROR
+            return level, (
                 f"Dropped {recent[FROZEN]} {of_all}: the picture on {frozen} is frozen. "
                 "A shutter correction passes in a moment; otherwise restart the driver. "
                 "For a simulator without noise, set drop_frozen to false."

@@ -39,6 +39,7 @@ class Crops:
         epoch, place = divmod(index, self.epoch_steps * recipe.batch)
         rng = np.random.default_rng([recipe.seed, 3, index])
         share = recipe.simulated_share if self._samples else 1
+        # Simulated crops come evenly spaced: one whenever their running count passes an integer.
         if int((index + 1) * share) > int(index * share):
             strict = epoch >= sum(recipe.epochs) * (1 - recipe.strict_share)
             crop = _normalised(self._simulated.crop(int(index * share), strict=strict))

@@ -1,7 +1,6 @@
 """A whole run: from a recipe and a source of data to a model file and its report."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -81,7 +80,8 @@ def run_training(
         yield f"Before: {before['epe']:.2f} px, {before['bad3']:.1f}% over 3 px, on held-out pairs"
     steps = Loop(checkpoint, state, dataset, output, workers).run()
     if not workers.is_leader:
-        deque(steps, maxlen=0)
+        for _ in steps:  # Train in silence.
+            pass
         return
 
     pairs = (

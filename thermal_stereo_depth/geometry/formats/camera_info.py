@@ -51,9 +51,8 @@ class CameraInfo(Schema):
     binning_x: NonNegativeInt = 0
     binning_y: NonNegativeInt = 0
     roi: Region = Region()
-    T_cn_cnm1: Matrix4x4 | None = (
-        None  # Kalibr's pose, which some owners paste into the right file.
-    )
+    # Kalibr's pose, which some owners paste into one of the files.
+    T_cn_cnm1: Matrix4x4 | None = None
 
     def camera(self) -> Camera:
         """Return the raw camera, as its frames show it."""

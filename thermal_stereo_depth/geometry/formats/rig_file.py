@@ -61,11 +61,8 @@ def read_rig_file(fields: dict[str, Any]) -> tuple[Calibration, Array | None]:
         stored.baseline,
         stored.infinity_disparity,
     )
-    return (
-        Camera(**dict(file.left)),
-        Camera(**dict(file.right)),
-        rectification,
-    ), file.left_from_lidar
+    left, right = Camera(**dict(file.left)), Camera(**dict(file.right))
+    return (left, right, rectification), file.left_from_lidar
 
 
 def rig_file_text(calibration: Calibration, left_from_lidar: Array | None) -> str:
