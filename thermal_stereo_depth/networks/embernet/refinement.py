@@ -46,9 +46,11 @@ def mismatch(patches: tuple[Tensor, Tensor], half_disparities: Tensor) -> Tensor
 def _with_cues(evidence: Tensor, features: list[Tensor], cues: list[Tensor]) -> Tensor:
     """Stack channels. Cues run from -3 to 3."""
     stacked = unsigned(torch.cat(cues, 1) + 3).to(evidence.dtype)
-    # One part in another layout than the rest would slow all that follows.
-    stacked = stacked.contiguous(memory_format=torch.channels_last)
-    return torch.cat([evidence] + features + [stacked], 1)  # noqa: RUF005 (TorchScript cannot unpack)
+    parts = [evidence] + features + [stacked]  # noqa: RUF005 (TorchScript cannot unpack)
+    # Joined as a row for each cell, they stay channels last. Given images, OpenVINO may join them
+    # channels first, and reordering that takes a fifth of the whole call on AVX2.
+    rows = torch.cat([part.permute(0, 2, 3, 1).flatten(0, 2) for part in parts], 1)
+    return rows.view(evidence.size(0), evidence.size(2), evidence.size(3), -1).permute(0, 3, 1, 2)
 
 
 class Chooser(nn.Module):
