@@ -28,7 +28,7 @@ from soak_cameras import LAP, RATE
 from stereo_msgs.msg import DisparityImage
 
 from thermal_stereo_depth.ros.diagnostics import transport_profile
-from thermal_stereo_depth.streams.pairing import stamp_of
+from thermal_stereo_depth.streams.frames import stamp_of
 
 PACKAGE = "thermal_stereo_depth"
 PASSERS_BY = {"points2": PointCloud2, "depth/image": Image, "preview": Image}

@@ -23,7 +23,7 @@ from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.geometry.poses import rigid_pose
 from thermal_stereo_depth.ros.messages import MESSAGES
-from thermal_stereo_depth.streams.pairing import SECOND
+from thermal_stereo_depth.streams.frames import SECOND
 
 RATE, WIDTH, HEIGHT = 30, 640, 512
 CALM = 60  # Ticks, each a frame period, after every fault.

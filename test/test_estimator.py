@@ -155,6 +155,13 @@ def test_case_15_raw_frames_of_swapped_cameras(drive, bundled):
     assert "swapped" in result.warning
 
 
+def test_one_camera_on_both_inputs_is_not_an_open_road(bundled):
+    left, _ = wall_pair(20)
+    result = DepthEstimator(parallel_rig(), bundled)(left, left)
+    assert not result.confidence.any()
+    assert "same picture" in result.warning
+
+
 def test_the_depth_range(bundled):
     assert DepthEstimator(parallel_rig(), bundled).depth_range == pytest.approx((100 / 128, 1000))
     limited = DepthEstimator(parallel_rig(), bundled, limits=Limits(min_depth=2, max_depth=30))

@@ -81,7 +81,7 @@ def test_case_21_a_full_disk(tmp_path):
 def test_case_21_a_write_that_fails_keeps_what_was_there(bundled, tmp_path):
     checkpoint = small_checkpoint("embernet")
     scores = Scores(DepthEstimator(model=bundled, device="torchscript"), None)
-    scores.frames.append(FrameScore("a", groups={"model": {"epe": 1.0}}))
+    scores.frames.append(FrameScore("a", "", groups={"model": {"epe": 1.0}}))
     report = Report("title", 100_000 * "long", "", scores, [], [])
     for name in "model.pt", "last.safetensors", "metrics.json", "report.html":
         (tmp_path / name).write_text("earlier")

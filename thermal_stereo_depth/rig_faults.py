@@ -38,17 +38,18 @@ _DRIFTED = (
 def judged(pair: Array, estimate: Callable[[Array], DepthResult], limits: Limits) -> DepthResult:
     """Estimate a 2xHxW pair, name any fault of the rig, and withhold what that spoils."""
     result = estimate(pair)
-    offset, near_share = abs(result.misalignment), _near_share(result, limits)
+    offset = abs(result.misalignment)
+    share, near_share = _confident(result, limits).mean(), _near_share(result, limits)
     if result.has_depth and _is_one_picture(pair):
         return _withheld(result, _ONE_CAMERA)
     # Only a sparse result is worth the cost of a second match.
-    if _NOTHING < near_share < _SPARSE:
+    if share > _NOTHING and near_share < _SPARSE:
         clearly_more = _SWAP_FACTOR * near_share + _SWAP_MARGIN
         if _near_share(estimate(pair[::-1]), limits) > clearly_more:
             return _withheld(result, _SWAPPED)
     if offset > limits.max_misalignment:
         return _withheld(result, _KNOCKED.format(offset))
-    if _confident(result, limits).mean() < _LITTLE:
+    if share < _LITTLE:
         return replace(result, warning=_BLIND)
     return replace(result, warning=_DRIFTED.format(offset)) if offset > OUT_OF_LINE else result
 

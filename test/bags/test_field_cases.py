@@ -32,8 +32,8 @@ def score(tmp_path, estimator):
         with open_bag(write_bag(tmp_path / f"{len(list(tmp_path.iterdir()))}", records)) as bag:
             recording = Recording(bag, BagChoices(**choices))
             scorer = BagScorer(recording, make_estimator(recording.rig))
-            means = scorer.score(None, None).means()["model"]
-            return means, scorer.warnings, recording.tally.sentences()
+            scores = scorer.score(None, None)
+            return scores.means()["model"], scores.warnings, recording.tally.sentences()
 
     return score_records
 
@@ -129,9 +129,17 @@ def test_case_12_a_test_image_is_served_unless_the_other_camera_moves(
     assert len(read_moments(bag)[1]) == served
 
 
-def test_case_12_a_broken_frame_does_not_end_a_freeze(records, tmp_path):
+@pytest.mark.parametrize(
+    "broken",
+    [
+        lambda m: replace(m, data=m.data[:99]),
+        lambda m: replace(m, height=m.height - 2, data=m.data[2 * m.step :]),
+    ],
+    ids=["cut short", "another size"],
+)
+def test_case_12_a_broken_frame_does_not_end_a_freeze(records, tmp_path, broken):
     records = frozen(records, [LEFT], 2, 5)
-    records[16:21] = edited(records[16:21], LEFT, lambda m: replace(m, data=m.data[:99]))
+    records[16:21] = edited(records[16:21], LEFT, broken)
     assert +read_moments(write_bag(tmp_path / "bag", records))[0].tally.counts == {"frozen": 2}
 
 

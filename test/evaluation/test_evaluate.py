@@ -51,6 +51,14 @@ def test_case_22_names_stay_text_and_metrics_agree_with_a_direct_computation(run
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
 
 
+def test_case_15_a_datasets_knocked_pair_is_named(run):
+    run("simulate --layout folder --count 2 --size 320 256 --output data")
+    knocked = np.roll(cv2.imread("data/right/000001.png", -1), 3, 0)
+    cv2.imwrite("data/right/000001.png", knocked)
+    printed = run("evaluate data --no-sgbm --bad-labels keep --output out")
+    assert re.search(r"In 1 of 2 pairs: The rig is \S+ px out of vertical", printed)
+
+
 def test_signed_labels_move_the_search(cats, run):
     assert "disparities -" in run(f"evaluate {cats} --split test --output out")
     assert json.loads(Path("out/metrics.json").read_text())["model"]["bad3"] < 10

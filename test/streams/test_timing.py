@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thermal_stereo_depth import DepthResult
 from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.health import PAIRS, Health, Level, Source
 from thermal_stereo_depth.streams.newest import Newest
@@ -42,6 +44,47 @@ def test_steady_loss_is_blamed_on_best_effort_transport(frames, best_effort, lev
     assert review.level == level
     assert ("shm.xml" in review.message) == (level == Level.WARN)
     assert float(review.figures["left_hz"]) == len(frames) / 2
+
+
+def review_of(results, frozen=()):
+    """Review a second of pairs at 30 Hz. `frozen` are the numbers of those that repeat."""
+    health, results = Health(rules_after(range(30), 30), "", now=0), iter(results)
+    for number in range(30):
+        for event in ("/l", "/r", PAIRS):
+            health.count(event)
+        health.count_frozen(["/l"] if number in frozen else [], number / 30)
+        if number not in frozen:
+            health.count_published(next(results), 0.01)
+    return health.review(1, [Source(topic, "", False) for topic in ("/l", "/r")], [])
+
+
+def result(is_valid, warning=""):
+    maps = np.ones((8, 8))
+    return DepthResult(maps, maps, maps, maps == is_valid, None, None, 0.0, warning)
+
+
+@pytest.mark.parametrize(
+    ("empty", "level", "message"),
+    [
+        (0, Level.OK, "Publishing."),
+        (2, Level.WARN, "In 2 of 30 pairs: Why."),
+        (16, Level.ERROR, "Why."),
+    ],
+)
+def test_every_withheld_result_is_reported(empty, level, message):
+    review = review_of(empty * [result(False, "Why.")] + 30 * [result(True)])
+    assert (review.level, review.message) == (level, message)
+    assert review.figures["published_empty"] == str(empty)
+
+
+@pytest.mark.parametrize(
+    ("frozen", "level"),
+    [({n for n in range(30) if n % 3}, Level.OK), (set(range(5, 25)), Level.WARN)],
+    ids=["each picture thrice", "a shutter"],
+)
+def test_case_12_only_a_lasting_freeze_is_a_fault(frozen, level):
+    review = review_of(30 * [result(True)], frozen)
+    assert (review.level, review.figures["dropped_frozen"]) == (level, "20")
 
 
 def test_only_the_newest_item_waits():

@@ -19,7 +19,7 @@ from thermal_stereo_depth.evaluation.metrics import Figures
 from thermal_stereo_depth.evaluation.report import Report, verdict
 from thermal_stereo_depth.evaluation.scoring import Scores
 from thermal_stereo_depth.evaluation.sections import Section, score_sections
-from thermal_stereo_depth.rig_faults import OUT_OF_LINE, summarised
+from thermal_stereo_depth.rig_faults import OUT_OF_LINE
 
 _NAMES = {
     "pairs": "Pairs run",
@@ -58,7 +58,7 @@ def evaluate_recording(
     timing = {"model_ms": _median(facts["model_ms"]), "pairs_per_second": rate}
     return Report(
         title=recording.bag.path.resolve().name,
-        verdict=_verdict(scores, summary, recording, summarised(scorer.warnings)),
+        verdict=_verdict(scores, summary, recording),
         setup=f"{estimator.summary}. Topics: {recording.topics}. Rig: {recording.rig}.",
         scores=scores,
         sections=[*score_sections(scores), *_recording_sections(facts, summary | timing)],
@@ -67,14 +67,14 @@ def evaluate_recording(
     )
 
 
-def _verdict(scores: Scores, summary: Figures, recording: Recording, warnings: list[str]) -> str:
+def _verdict(scores: Scores, summary: Figures, recording: Recording) -> str:
     sentences = [
         verdict(scores)
         if scores.scored
         else f"With no LiDAR the error is unknown. Over {summary['pairs']} pairs the model marks "
         f"{summary['image_coverage']:.0f}% of the image valid."
     ]
-    sentences += [*warnings, *recording.warnings]
+    sentences += [*scores.warnings, *recording.warnings]
     if recording.bag.notes:
         sentences.append("The bag is damaged: see the notes.")
     return " ".join(sentences)

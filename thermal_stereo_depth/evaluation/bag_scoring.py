@@ -45,7 +45,6 @@ class BagScorer:
     def __init__(self, recording: Recording, estimator: DepthEstimator) -> None:
         self._recording, self._estimator = recording, estimator
         self._rectify = PairRectifier(recording.rig)
-        self.warnings: list[str] = []  # Each pair's.
         self._rig = recording.rig.with_infinity_at(0)  # Where the estimator leaves infinity.
 
     def tuned_sgbm(self) -> Sgbm | None:
@@ -72,8 +71,7 @@ class BagScorer:
         with closing(in_lanes(self._estimate, recording.moments(), self._estimator.lanes)) as pairs:
             for pair in filter(None, with_progress(pairs, "Scoring", recording.most_pairs)):
                 start = pair.moment.left.arrival if start is None else start
-                frame = FrameScore(pair.moment.name, self._facts(pair, start))
-                self.warnings.append(pair.result.warning)
+                frame = FrameScore(pair.moment.name, pair.result.warning, self._facts(pair, start))
                 self._grade(scores, frame, pair)
                 if writer:
                     writer.add(pair.moment.left, pair.images[0], pair.result, pair.labels)

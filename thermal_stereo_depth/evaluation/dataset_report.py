@@ -29,5 +29,7 @@ def evaluate_dataset(
     scores = score(estimator, dataset.test, with_sgbm)
     if not scores.scored:
         raise ThermalStereoError("no label has its match inside the right image: check their scale")
-    sections = score_sections(scores)
-    return Report(title, verdict(scores), estimator.summary, scores, sections, dataset.notes)
+    sentences = " ".join([verdict(scores), *scores.warnings])
+    return Report(
+        title, sentences, estimator.summary, scores, score_sections(scores), dataset.notes
+    )

@@ -19,6 +19,7 @@ from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.outputs.pictures import scored_picture
 from thermal_stereo_depth.progress import with_progress
 from thermal_stereo_depth.result import DepthResult
+from thermal_stereo_depth.rig_faults import summarised
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class FrameScore:
     """One frame's line in the table."""
 
     name: str
+    warning: str
     facts: Figures = field(default_factory=dict)  # What is known without labels.
     groups: dict[str, Figures] = field(default_factory=dict)  # `model` and `sgbm`, if scored.
 
@@ -45,6 +47,11 @@ class Scores:
     def scored(self) -> list[FrameScore]:
         """The frames that had labels."""
         return [frame for frame in self.frames if frame.groups]
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each kind of warning that the frames drew."""
+        return summarised([frame.warning for frame in self.frames])
 
     def means(self) -> dict[str, Figures]:
         """Return the means over scored frames of the model, and of SGBM if it ran."""
@@ -96,8 +103,9 @@ def score(estimator: DepthEstimator, samples: list[Sample], with_sgbm: bool = Tr
     tuning = [sample.load() for sample in spread(samples, TUNING_PAIRS)] if with_sgbm else []
     scores = Scores(estimator, tuned_sgbm(tuning, estimator.search) if tuning else None)
     for sample in with_progress(samples, "Scoring"):
-        pair, frame = sample.load(), FrameScore(sample.name)
+        pair = sample.load()
         result, draw = estimator(pair.left, pair.right), partial(_draw, estimator, sample)
+        frame = FrameScore(sample.name, result.warning)
         sgbm_maps = scores.sgbm(pair.left, pair.right) if scores.sgbm else None
         scores.grade(frame, result, pair.disparity, sgbm_maps, sample.rig, draw)
         scores.frames.append(frame)

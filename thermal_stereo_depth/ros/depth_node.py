@@ -63,6 +63,10 @@ class DepthNode(Node):
             for side in (0, 1)
         ]
         inputs = [camera.images.topic for camera in self._cameras]
+        if inputs[0] == inputs[1]:
+            raise ThermalStereoError(
+                f"left and right are both {inputs[0]}: give each camera's topic"
+            )
         self._outputs = ResultPublishers(self, settings.points_stride, inputs)
         self._lidar = LidarCheck(self, settings, self._outputs)
         if unknown := unknown_parameters(self):
@@ -153,8 +157,9 @@ class DepthNode(Node):
         if self._estimator is None or self._estimator.rig is None or is_stale:
             self._health.count(health.UNCALIBRATED)
             return
-        if frozen := self._rules.frozen_sides(pair):
-            self._health.count_frozen([self._cameras[side].images.topic for side in frozen])
+        frozen = [self._cameras[side].images.topic for side in self._rules.frozen_sides(pair)]
+        self._health.count_frozen(frozen, time.monotonic())
+        if frozen:
             return
         header = self._outputs.announce_frame(self._estimator.rig, pair[0])
         if self._is_wanted and self._jobs.put((self._estimator, *pair, header)):

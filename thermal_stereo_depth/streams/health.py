@@ -19,12 +19,13 @@ UNPAIRED, FROZEN, BUSY, INVALID, UNCALIBRATED = DROPS = (
     "dropped_invalid",
     "dropped_uncalibrated",
 )
-_WARNED, _USELESS = "warned", "useless"
+_WARNED, _EMPTY = "warned", "published_empty"
 _SAMPLED = "latency_ms", "coverage_percent", "misalignment_px"
 _LEAST_USEFUL_COVERAGE = 1.0  # Percent.
 _WINDOW = 3  # Reviews. It must hold a few frames of the slowest camera.
 _GRACE_SECONDS = 1.5  # For discovery.
 _ENOUGH_RECEIVED = 0.75
+_LONGEST_REPEAT = 0.25  # Seconds. A 9 Hz core on a faster link sends each picture several times.
 
 
 class Level(IntEnum):
@@ -65,7 +66,8 @@ class Health:
         self._rules, self._transport_profile = rules, transport_profile
         self._counts = Counts(_WINDOW, now)
         self._samples: deque[tuple[float, float, float]] = deque(maxlen=30)
-        self._last_refusal = self._last_warning = ""
+        self._last_refusal = self._last_warning = self._last_empty = ""
+        self._last_new_picture = now
 
     def forget_pause(self, now: float) -> None:
         """Judge from now on: no frames were being taken just before."""
@@ -80,19 +82,26 @@ class Health:
         self._last_refusal = reason
         self.count(INVALID)
 
-    def count_frozen(self, topics: list[str]) -> None:
-        """Count a pair in which the cameras on these topics showed an old picture."""
-        self._counts.add(FROZEN, *(FROZEN + topic for topic in topics))
+    def count_frozen(self, topics: list[str], now: float) -> None:
+        """Take every pair, with the topics whose cameras showed an old picture in it."""
+        if not topics:
+            self._last_new_picture = now
+            return
+        self.count(FROZEN)
+        if now - self._last_new_picture > _LONGEST_REPEAT:
+            self._counts.add(*(FROZEN + topic for topic in topics))
 
     def count_published(self, result: DepthResult, latency: float) -> None:
         """Count a result, published this many seconds after its pair was complete."""
         coverage = 100 * float(result.valid[::8, ::8].mean())
         self._samples.append((1000 * latency, coverage, result.misalignment))
         self.count(PUBLISHED)
-        if result.warning:
+        if result.warning and coverage < _LEAST_USEFUL_COVERAGE:
+            self._last_empty = result.warning
+            self.count(_EMPTY)
+        elif result.warning:
             self._last_warning = result.warning
-            events = [_WARNED, _USELESS] if coverage < _LEAST_USEFUL_COVERAGE else [_WARNED]
-            self._counts.add(*events)
+            self.count(_WARNED)
 
     def review(self, now: float, sources: list[Source], image_topics: list[str]) -> Review:
         """Judge the time since a few reviews ago. `image_topics` are all those with a publisher."""
@@ -105,7 +114,7 @@ class Health:
             "output_hz": f"{recent[PUBLISHED] / seconds:.1f}",
             **{name: _median([s[index] for s in samples]) for index, name in enumerate(_SAMPLED)},
             "skew_ms": "unknown" if skew is None else f"{1000 * skew:.1f}",
-            **{event: str(window.totals[event]) for event in (PAIRS, PUBLISHED, *DROPS)},
+            **{event: str(window.totals[event]) for event in (PAIRS, PUBLISHED, _EMPTY, *DROPS)},
         }
         fault = self._input_fault(window, sources, image_topics) or self._fault(recent, sources)
         if fault:
@@ -144,19 +153,20 @@ class Health:
     def _fault(self, recent: Counter[str], sources: list[Source]) -> _Verdict | None:
         """Return why pairs give no depth, or poor depth, if so."""
         of_all = f"of {recent[PAIRS]} pairs"
-        if 2 * recent[_USELESS] > recent[PUBLISHED]:
-            return Level.ERROR, self._last_warning
+        if 2 * recent[_EMPTY] > recent[PUBLISHED]:
+            return Level.ERROR, self._last_empty
         if recent[INVALID]:
             level = Level.WARN if recent[PUBLISHED] else Level.ERROR
             return level, f"Dropped {recent[INVALID]} {of_all}: {self._last_refusal}"
-        if recent[FROZEN]:
-            frozen = " and ".join(s.topic for s in sources if recent[FROZEN + s.topic])
+        if frozen := " and ".join(s.topic for s in sources if recent[FROZEN + s.topic]):
             level = Level.WARN if recent[FROZEN] < recent[PAIRS] else Level.ERROR
             return level, (
                 f"Dropped {recent[FROZEN]} {of_all}: the picture on {frozen} is frozen. "
                 "A shutter correction passes in a moment; otherwise restart the driver. "
                 "For a simulator without noise, set drop_frozen to false."
             )
+        if recent[_EMPTY]:
+            return Level.WARN, f"In {recent[_EMPTY]} {of_all}: {self._last_empty}"
         if 2 * recent[_WARNED] > recent[PUBLISHED]:
             return Level.WARN, self._last_warning
         loss = self._transport_loss(recent, sources)
