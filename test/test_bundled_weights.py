@@ -270,6 +270,7 @@ def test_case_15_on_real_pairs(data, bundled, estimator, name):
         assert match is signed or estimator(right, left).valid.mean() <= 0.002
 
 
+@pytest.mark.slow
 def test_case_15_over_varied_scenes_and_cameras(estimator):
     """Stripes, and a road that shows only lines, look right at another depth."""
     pairs = [

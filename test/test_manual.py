@@ -65,7 +65,7 @@ def examples(tmp_path, drive, records, cats):
     shutil.copy(cats / "nominal_rig.yaml", tmp_path)
 
 
-@pytest.mark.manual
+@pytest.mark.slow
 @pytest.mark.usefixtures("examples")
 @each_page
 def test_commands_run(page, run, model_files):

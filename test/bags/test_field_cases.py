@@ -33,7 +33,8 @@ def score(tmp_path, estimator):
             recording = Recording(bag, BagChoices(**choices))
             scorer = BagScorer(recording, make_estimator(recording.rig))
             scores = scorer.score(None, None)
-            return scores.means()["model"], scores.warnings, recording.tally.sentences()
+            warnings = [frame.warning for frame in scores.frames]
+            return scores.means()["model"], warnings, recording.tally.sentences()
 
     return score_records
 

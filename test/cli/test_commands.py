@@ -126,6 +126,7 @@ def test_one_bad_image_does_not_stop_the_rest(run, recording):
     assert np.nanmedian(np.load("out/disparity/near.npy")) == pytest.approx(40, abs=0.3)
 
 
+@pytest.mark.slow
 def test_demo(run, tmp_path):
     printed = run("demo --frames 1 --output out")
     assert float(re.search(r"model is off by ([\d.]+) px", printed)[1]) < 1

@@ -77,6 +77,7 @@ def test_holes_take_the_farther_side():
     assert fill_from_background(disparity, disparity > 0).tolist() == [[9, 9, 4, 4, 4, 4]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "over_3_px"), [("middlebury", 3.2), ("middlebury_degraded", 13.1)]
 )

@@ -26,7 +26,9 @@ def inputs(size):
     return [torch.from_numpy(image)[None, None] for image in images]
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize(
+    "name", ["embernet", *(pytest.param(name, marks=pytest.mark.slow) for name in NETWORKS[1:])]
+)
 def test_an_export_agrees_with_the_eager_network_at_any_size(model_files, name):
     eager = Matcher(small_checkpoint(name).network).eval()
     exported = torch.jit.load(model_files[name])

@@ -12,7 +12,7 @@ from thermal_stereo_depth.ros.messages import MESSAGES
 LINES = sorted({c for page in PAGES for c in commands(page) if c.startswith(LAUNCH)})
 
 
-@pytest.mark.manual
+@pytest.mark.slow
 @pytest.mark.parametrize("line", LINES, ids=lambda line: line.removeprefix(LAUNCH) or "bare")
 def test_launch_lines(line, drive, records, bundled, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

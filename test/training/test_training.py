@@ -84,6 +84,7 @@ def test_embernet_learns_cats_and_the_run_ends_with_the_papers_results(cats, run
 
 
 @pytest.mark.parametrize(("network", "crop"), [("fadnet", "128,128"), ("psmnet", "256,256")])
+@pytest.mark.slow
 def test_the_papers_networks_train_and_fine_tune(cats, run, network, crop):
     for scene in sorted(cats.glob("OUTDOOR/*"))[:3]:
         Path("few/OUTDOOR", scene.name).parent.mkdir(parents=True, exist_ok=True)
@@ -99,6 +100,7 @@ def test_the_papers_networks_train_and_fine_tune(cats, run, network, crop):
 
 
 @pytest.mark.parametrize(("network", "crop"), [("fadnet", "128,128"), ("psmnet", "256,256")])
+@pytest.mark.slow
 def test_the_papers_networks_fit_one_batch(cats, tmp_path, network, crop):
     changes = ["width=4", "batch=2", f"crop={crop}"]
     recipe, dataset, search = (
