@@ -23,7 +23,7 @@ ARGUMENTS = {
     "lidar": ("", "A PointCloud2 topic to check the depth against. For a bag, also none."),
     "calibration": ("", "A calibration file, or LEFT,RIGHT. Empty: use camera_info."),
     "model": ("", "A model file. Empty: the bundled EmberNet."),
-    "device": ("", "auto (the default), cuda, cuda:N, cpu, openvino or torchscript."),
+    "device": ("", "auto (the default), cuda, cuda:N, cuda+graph, cpu, openvino or torchscript."),
     "namespace": ("", "The namespace of the node and its topics."),
     "params_file": (str(CONFIG / "depth.yaml"), "Parameters; the arguments above win over it."),
     "use_sim_time": ("false", "Follow /clock."),

@@ -21,7 +21,7 @@ from thermal_stereo_depth.bags.writer import writing_bag
 from thermal_stereo_depth.datasets.simulated_bag import PERIOD, START, drive_records
 from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
-from thermal_stereo_depth.streams.pairing import SECOND
+from thermal_stereo_depth.streams.frames import SECOND
 
 
 def write_long_bag(drive: Drive, pairs: int, path: Path) -> None:

@@ -22,6 +22,7 @@ import yaml
 from thermal_stereo_depth import DepthEstimator, Limits, Readout, StereoRig, ThermalStereoError
 from thermal_stereo_depth.bags.messages import MESSAGES
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
+from thermal_stereo_depth.rig_faults import summarised
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 
@@ -162,7 +163,19 @@ def test_one_camera_on_both_inputs_is_not_an_open_road(bundled):
     assert "same picture" in result.warning
 
 
+def test_case_15_a_low_threshold_does_not_hide_a_swap(bundled):
+    estimator = DepthEstimator(parallel_rig(), bundled, limits=Limits(confidence_threshold=0))
+    assert not estimator(*wall_pair(20)[::-1]).valid.any()
+
+
+def test_a_summary_gives_the_median_warning_of_each_kind():
+    warnings = ["", "Blind.", *(f"{px:.1f} px out." for px in (13, 2.5, 10, 9, 11, 3, 12))]
+    assert summarised(warnings) == ["In 7 of 9 pairs: 10.0 px out.", "In 1 of 9 pairs: Blind."]
+
+
 def test_the_depth_range(bundled):
+    with pytest.raises(ThermalStereoError, match="nothing nearer than infinity"):
+        DepthEstimator(parallel_rig(), bundled, min_disparity=-128)
     assert DepthEstimator(parallel_rig(), bundled).depth_range == pytest.approx((100 / 128, 1000))
     limited = DepthEstimator(parallel_rig(), bundled, limits=Limits(min_depth=2, max_depth=30))
     assert limited.depth_range == pytest.approx((2, 30))

@@ -72,6 +72,14 @@ def test_a_pgm_with_comments():
     assert declared_size(b"P5\r\n# 9 9\n70 # wide\n40\n255\n") == (70, 40)
 
 
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.95])
+def test_case_11_an_image_that_is_cut_short_is_refused(share):
+    for suffix, element in FORMS:
+        whole = encoded(suffix, np.random.default_rng(0).uniform(0, 255, (64, 64)).astype(element))
+        with pytest.raises(ThermalStereoError, match="not a whole"):
+            decode_image(whole[: int(share * whole.size)])
+
+
 @given(st.floats(0, 1), st.binary(max_size=4), st.booleans())
 def test_damage_ends_in_an_image_within_the_limit_or_a_refusal(place, junk, is_cut):
     for suffix, element in FORMS:

@@ -49,6 +49,10 @@ class DepthEstimator:
         self.rig, self.lanes = rig, max(lanes, 1)
         self.limits = limits or Limits()
         self.search = model.description.search(min_disparity, disparity_range)
+        if self._metre and self.search.stop <= 0:
+            raise ThermalStereoError(
+                f"{self.search} hold nothing nearer than infinity: raise min_disparity"
+            )
         self.runtime = choose_runtime(device)(model, budget.threads, self.lanes)
         self._rectifier, self._scale = PairRectifier(rig), budget.scale
         self._program, self._compiling = lru_cache(4)(self._compile), threading.Lock()

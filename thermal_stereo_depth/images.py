@@ -24,9 +24,11 @@ _TIFF_INTEGERS = {3: "H", 4: "I", 16: "Q"}
 
 def decode_image(encoded: Array) -> Array:
     """Decode the bytes of a PNG, TIFF, PGM, JPEG or BMP, at its full bit depth."""
-    if size := declared_size(encoded.tobytes()):
-        if max(size) > MAX_SIDE:
-            check_size(size)
+    content = encoded.tobytes()
+    size = declared_size(content)
+    if size and max(size) > MAX_SIDE:
+        check_size(size)
+    if size and not _lacks_its_end(content):
         with suppress(cv2.error):
             if (image := cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)) is not None:
                 return image
@@ -48,6 +50,13 @@ def declared_size(content: bytes) -> tuple[int, int] | None:
         if content.startswith((b"II", b"MM")):
             return _tiff_size(content)
     return None
+
+
+def _lacks_its_end(content: bytes) -> bool:
+    """OpenCV 4.5 makes up the rows that a JPEG has lost, and libpng prints its own complaint."""
+    if content.startswith(b"\xff\xd8"):
+        return content.rfind(b"\xff\xd9") <= content.rfind(b"\xff\xda")  # No end after a scan.
+    return content.startswith(b"\x89PNG") and content.rfind(b"IEND") < 0
 
 
 def _jpeg_size(content: bytes) -> tuple[int, int]:

@@ -1,10 +1,11 @@
 """Working through many pairs at once, which gets more out of the cores than one at a time."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+import cv2
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -13,7 +14,8 @@ _MOST_LANES = 8  # Past this, the parts that hold Python's lock set the pace.
 
 def lane_count(threads: int, pairs: int) -> int:
     """Return how many pairs to work on at once, given `threads` cores, or 0 for all."""
-    return max(min(threads or os.cpu_count() or 1, pairs, _MOST_LANES), 1)
+    # Unlike os.cpu_count, OpenCV's count heeds a container's limits and the affinity mask.
+    return max(min(threads or cv2.getNumberOfCPUs(), pairs, _MOST_LANES), 1)
 
 
 def in_lanes(

@@ -10,12 +10,14 @@ from thermal_stereo_depth.files import Setting
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.geometry.triangulation import points_from_depth
 
+CONFIDENT = 0.85
+
 
 class Limits(Setting):
     """A pixel outside these is invalid."""
 
     confidence_threshold: float = Field(
-        default=0.85, ge=0.0, le=1.0, description="Pixels with less confidence are invalid."
+        default=CONFIDENT, ge=0.0, le=1.0, description="Pixels with less confidence are invalid."
     )
     min_depth: float = Field(
         default=0.0, ge=0.0, le=1e6, description="Nearer pixels are invalid, in metres."

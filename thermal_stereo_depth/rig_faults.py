@@ -4,15 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from statistics import median_low
 
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.result import DepthResult, Limits
+from thermal_stereo_depth.result import CONFIDENT, DepthResult, Limits
 
 OUT_OF_LINE = 1.0  # Pixels.
-_NOTHING, _LITTLE, _SPARSE = 0.002, 0.05, 0.3  # Shares of the image that are confident.
+_LITTLE, _SPARSE = 0.05, 0.3  # Shares of the image that are confident.
 _SWAP_FACTOR, _SWAP_MARGIN = 1.5, 0.02
 _SAMPLE = np.s_[::8, ::8]
 
@@ -38,18 +37,17 @@ _DRIFTED = (
 def judged(pair: Array, estimate: Callable[[Array], DepthResult], limits: Limits) -> DepthResult:
     """Estimate a 2xHxW pair, name any fault of the rig, and withhold what that spoils."""
     result = estimate(pair)
-    offset = abs(result.misalignment)
-    share, near_share = _confident(result, limits).mean(), _near_share(result, limits)
+    offset, near_share = abs(result.misalignment), _near_share(result)
     if result.has_depth and _is_one_picture(pair):
         return _withheld(result, _ONE_CAMERA)
     # Only a sparse result is worth the cost of a second match.
-    if share > _NOTHING and near_share < _SPARSE:
+    if near_share < _SPARSE:
         clearly_more = _SWAP_FACTOR * near_share + _SWAP_MARGIN
-        if _near_share(estimate(pair[::-1]), limits) > clearly_more:
+        if _near_share(estimate(pair[::-1])) > clearly_more:
             return _withheld(result, _SWAPPED)
     if offset > limits.max_misalignment:
         return _withheld(result, _KNOCKED.format(offset))
-    if share < _LITTLE:
+    if _confident(result).mean() < _LITTLE:
         return replace(result, warning=_BLIND)
     return replace(result, warning=_DRIFTED.format(offset)) if offset > OUT_OF_LINE else result
 
@@ -57,21 +55,22 @@ def judged(pair: Array, estimate: Callable[[Array], DepthResult], limits: Limits
 def summarised(warnings: list[str]) -> list[str]:
     """Return a sentence for each kind among many results' warnings, the commonest first."""
     kinds = defaultdict(list)
-    for warning in filter(None, warnings):
+    for warning in sorted(filter(None, warnings), key=lambda text: (len(text), text)):  # 9.0, 10.0
         kinds[re.sub(r"[\d.]", "", warning)].append(warning)
     return [
-        f"In {len(alike)} of {len(warnings)} pairs: {median_low(alike)}"
+        f"In {len(alike)} of {len(warnings)} pairs: {alike[len(alike) // 2]}"
         for alike in sorted(kinds.values(), key=len, reverse=True)
     ]
 
 
-def _confident(result: DepthResult, limits: Limits) -> Array:
-    return result.confidence[_SAMPLE] >= limits.confidence_threshold
+def _confident(result: DepthResult) -> Array:
+    """Not by the user's threshold: a low one would blind these checks."""
+    return result.confidence[_SAMPLE] >= CONFIDENT
 
 
-def _near_share(result: DepthResult, limits: Limits) -> float:
+def _near_share(result: DepthResult) -> float:
     """Leave out what is far, since that matches as well with the cameras swapped."""
-    return float((_confident(result, limits) & (np.abs(result.disparity[_SAMPLE]) > 1)).mean())
+    return float((_confident(result) & (np.abs(result.disparity[_SAMPLE]) > 1)).mean())
 
 
 def _is_one_picture(pair: Array) -> bool:

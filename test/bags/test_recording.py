@@ -102,6 +102,17 @@ def test_choices_are_printed_as_options_that_work(records, read):
     assert topics.lidar == "/rear lidar"
 
 
+def test_a_calibration_of_raw_images_is_refused_for_rectified_ones(drive, records, read, tmp_path):
+    drive.rig.save(tmp_path / "rig.yaml")
+    with pytest.raises(ThermalStereoError, match="right/image_rect is already rectified"):
+        read(
+            renamed(records[:6], {RIGHT: "/right/image_rect"}),
+            tmp_path / "rig.yaml",
+            left=LEFT,
+            right="/right/image_rect",
+        )
+
+
 def test_copies_and_the_nodes_own_outputs_are_passed_over(records, read):
     outputs = {LEFT: "/left/image_rect", RIGHT: "/right/image_rect", LIDAR: "/points2"}
     compressed = [record for record in as_png(records[:6]) if "compressed" in record.topic]

@@ -63,6 +63,13 @@ def test_case_15_depth_on_a_knocked_rig(run, recording):
     assert np.nanmedian(np.load("anyway/disparity/l.npy")) == pytest.approx(20, abs=1)
 
 
+def test_depth_takes_a_confidence_threshold(run):
+    for side, view in zip("lr", wall_pair(20), strict=True):
+        cv2.imwrite(f"{side}.png", view)
+    assert "Valid pixels: 0%" not in run("depth l.png r.png --output usual")
+    assert "Valid pixels: 0%" in run("depth l.png r.png --output strict --confidence-threshold 1")
+
+
 def test_case_08_depth_on_frames_with_telemetry_rows(run, recording):
     for side, view in zip("lr", wall_pair(20), strict=True):
         cv2.imwrite(f"{side}.png", np.pad(view, [(0, 2), (0, 0)]))

@@ -90,7 +90,7 @@ def test_case_22_one_command_scores_a_bag_as_the_exact_depth_does(drive, records
     assert metrics["sgbm"]["epe"] < 3
     assert metrics["frames"] == len(rows) == len(sent["/points2"]) == 6
     assert metrics["recording"]["skew_ms"] == 3
-    assert abs(metrics["recording"]["vertical_px"]) < 0.2
+    assert abs(metrics["recording"]["misalignment_px"]) < 0.2
     assert np.mean([float(row["model_epe"]) for row in rows]) == pytest.approx(
         model["epe"], abs=1e-3
     )
@@ -184,7 +184,7 @@ def test_case_15_without_lidar_there_is_coverage_and_alignment_and_no_score(reco
     metrics, rows, page = written("out")
     assert (metrics["frames"], metrics["model"]["epe"], metrics["sgbm"]) == (0, None, None)
     assert metrics["recording"]["pairs"] == len(rows) == 6
-    assert metrics["recording"]["vertical_px"] == pytest.approx(1.5, abs=0.3)
+    assert metrics["recording"]["misalignment_px"] == pytest.approx(1.5, abs=0.3)
     assert 0 < metrics["recording"]["image_coverage"] < 100
     assert metrics["timing"]["model_ms"] > 0
     assert "px out of vertical alignment, which" in page

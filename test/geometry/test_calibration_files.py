@@ -166,7 +166,7 @@ def test_camera_info_measures_between_the_two_projections(load):
         (camera_info_fields() | {"distortion_model": "fov"}, "distortion_model"),
     ],
 )
-def test_each_broken_camera_info_has_its_own_refusal(load, right, reason):
+def test_case_06_each_broken_camera_info_has_its_own_refusal(load, right, reason):
     with pytest.raises(ThermalStereoError, match=reason):
         load(camera_info_fields(), right)
 

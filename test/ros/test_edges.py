@@ -55,7 +55,7 @@ def test_images(encoding):
 
 
 @pytest.mark.parametrize("layout", ["ouster", "velodyne", "livox", "float64"])
-def test_scans(layout):
+def test_case_17_scans(layout):
     points = np.random.default_rng(0).normal(size=(2, 7, 3)).astype(np.float32)
     recorded = driver_cloud(points, layout, header=BAG_MESSAGES.header(0, ""))
     live = deserialize_message(bytes(Record.of("", 0, recorded).data), PointCloud2)

@@ -348,8 +348,8 @@ def test_case_13_case_14_case_16_hard_scenes_give_the_truth_or_nothing(bench):
 )
 def test_case_15_a_faulty_rig_is_named_in_the_diagnostics_and_the_log(bench, change, cause, level):
     pair = [image(view) for view in change(*wall_pair(20))]
-    status = bench.status(cause, lambda: bench.send(pair))
-    assert status.level == level
+    # The first few faulty pairs among sound ones are only a warning.
+    bench.wait_for(lambda: bench.status(cause, lambda: bench.send(pair)).level == level)
     found = coverage(bench.received["disparity"][-1])
     assert found > 0.5 if level == WARN else found <= 0.002
     bench.wait_for(lambda: cause in bench.log)

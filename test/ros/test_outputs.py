@@ -216,7 +216,7 @@ def test_a_users_own_profile_is_left_alone(tmp_path):
         ({"left": "/camera", "right": "/camera"}, "both /camera"),
     ],
 )
-def test_a_bad_setting_stops_the_launch_with_one_line(tmp_path, arguments, reason):
+def test_case_21_a_bad_setting_stops_the_launch_with_one_line(tmp_path, arguments, reason):
     with Bench(tmp_path, **arguments) as bench:
         bench.process.wait(60)
     assert any("error: " in line and reason in line for line in bench.log.splitlines())

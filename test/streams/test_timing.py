@@ -87,6 +87,20 @@ def test_case_12_only_a_lasting_freeze_is_a_fault(frozen, level):
     assert (review.level, review.figures["dropped_frozen"]) == (level, "20")
 
 
+def test_limits_that_leave_no_pixel_are_named():
+    assert "max_depth" in review_of(30 * [result(False)]).message
+
+
+def test_an_error_is_not_hidden_behind_a_warning():
+    health = Health(rules_after(range(30), 30), "", now=0)
+    for event in 30 * ["/l", "/l", "/r", PAIRS]:
+        health.count(event)
+    sources = [Source(topic, "", False) for topic in ("/l", "/r")]
+    assert health.review(1, sources, []).level == Level.WARN
+    health.count_published(result(False, "Swapped."), 0.01)
+    assert health.review(2, sources, []).message == "Swapped."
+
+
 def test_only_the_newest_item_waits():
     slot = Newest()
     assert [slot.put(item) for item in "abc"] == [False, True, True]

@@ -81,7 +81,7 @@ class Playlist:
         except ThermalStereoError:  # The node names this fault, unless it has a file to go by.
             return infos
         try:
-            refuse_second_rectification(rig, topics.images[0], "calibration:=FILE")
+            refuse_second_rectification(rig, topics.images, "calibration:=FILE")
         except ThermalStereoError as error:
             self._on_fault(f"camera_info is not played. {error}.")
             return []

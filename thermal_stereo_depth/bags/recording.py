@@ -67,8 +67,9 @@ class Recording:
             self.frame_id = frame_id_of(calibration.first_message(bag, self.topics.images[0]))
             self.transforms = calibration.static_transforms(bag)
             rig = given or StereoRig.from_camera_info(*self._infos)
-            if not given:
-                refuse_second_rectification(rig, self.topics.images[0], "--calibration")
+            refuse_second_rectification(
+                rig, self.topics.images, "--calibration", is_from_file=bool(given)
+            )
             self.rig = self._calibrated = rig = rig.read_out(choices)
             if self.topics.lidar:
                 scan = calibration.first_message(bag, self.topics.lidar)

@@ -31,6 +31,7 @@ def depth(
     disparity_range: options.DisparityRange = None,
     threads: options.Threads = 0,
     scale: options.Scale = 1.0,
+    confidence_threshold: options.ConfidenceThreshold = None,
     max_misalignment: options.MaxMisalignment = None,
     only: Annotated[
         list[Kind] | None, typer.Option(help="Write just this kind of file; may be repeated.")
@@ -66,6 +67,9 @@ def depth(
     rig = StereoRig.load(*calibration).read_out(readout) if calibration else None
     if {Kind.DEPTH, Kind.POINTS} & set(only or []) and not (rig and rig.baseline):
         raise ThermalStereoError("depth and points need a metric scale: give a --calibration")
+    given = options.given(
+        confidence_threshold=confidence_threshold, max_misalignment=max_misalignment
+    )
     lanes = lane_count(threads, len(pairs))
     estimator = DepthEstimator(
         rig,
@@ -73,7 +77,7 @@ def depth(
         device,
         min_disparity,
         disparity_range,
-        limits=Limits(**options.given(max_misalignment=max_misalignment)),
+        limits=Limits(**given),
         threads=threads,
         scale=scale,
         lanes=lanes,

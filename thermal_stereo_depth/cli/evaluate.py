@@ -40,9 +40,7 @@ def evaluate(
     disparity_range: options.DisparityRange = None,
     threads: options.Threads = 0,
     scale: options.Scale = 1.0,
-    confidence_threshold: Annotated[
-        float | None, typer.Option(help="Pixels with less are invalid. [default: the node's]")
-    ] = None,
+    confidence_threshold: options.ConfidenceThreshold = None,
     max_misalignment: options.MaxMisalignment = None,
     calibration: options.Calibration = None,
     *,

@@ -22,6 +22,9 @@ MinDisparity = Annotated[int | None, typer.Option(help="Where the search starts.
 DisparityRange = Annotated[int | None, typer.Option(help="How far it goes from there.")]
 Threads = Annotated[int, typer.Option(help="The most cores that matching uses. 0: all.")]
 Scale = Annotated[float, typer.Option(help="Match at this share of the size, from 0.25 to 1.")]
+ConfidenceThreshold = Annotated[
+    float | None, typer.Option(help="Pixels with less are invalid. [default: the node's]")
+]
 MaxMisalignment = Annotated[
     float | None,
     typer.Option(

@@ -26,7 +26,7 @@ _NAMES = {
     "seconds": "Length, s",
     "image_coverage": "Marked valid, % of the image",
     "skew_ms": "Right stamps after left, median, ms",
-    "vertical_px": "Right rows below left, median, px",
+    "misalignment_px": "Right rows below left, median, px",
     "scan_gap_ms": "Scans after their pairs, median, ms",
     "model_ms": "The model's time on a pair, beside others that share the cores, median, ms",
     "pairs_per_second": "Pairs a second, with reading and scoring",
@@ -52,7 +52,7 @@ def evaluate_recording(
         "pairs": len(scores.frames),
         "seconds": float(facts["time"][-1]),
         "image_coverage": float(facts["image_coverage"].mean()),
-        **{name: _median(facts[name]) for name in ("skew_ms", "vertical_px", "scan_gap_ms")},
+        **{name: _median(facts[name]) for name in ("skew_ms", "misalignment_px", "scan_gap_ms")},
         **recording.tally.counts,
     }
     timing = {"model_ms": _median(facts["model_ms"]), "pairs_per_second": rate}
@@ -93,7 +93,7 @@ def _recording_sections(facts: dict[str, Array], figures: Figures) -> list[Secti
                 ("Skew: right stamps after left ones", chart("skew_ms", "ms", -1, 1)),
                 (
                     "Vertical misalignment: right rows below left ones",
-                    chart("vertical_px", "px", -OUT_OF_LINE, OUT_OF_LINE),
+                    chart("misalignment_px", "px", -OUT_OF_LINE, OUT_OF_LINE),
                 ),
             ],
         ),

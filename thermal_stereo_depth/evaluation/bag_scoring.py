@@ -91,7 +91,7 @@ class BagScorer:
             "time": (left.arrival - start) / SECOND,
             "image_coverage": 100 * np.count_nonzero(result.valid) / result.valid.size,
             "skew_ms": 1000 * (right.stamp - left.stamp) / SECOND,
-            "vertical_px": result.misalignment,
+            "misalignment_px": result.misalignment,
             "scan_gap_ms": 1000 * (scan.stamp - left.stamp) / SECOND if scan else math.nan,
             "model_ms": pair.milliseconds,
         }

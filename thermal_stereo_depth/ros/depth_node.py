@@ -47,10 +47,6 @@ class DepthNode(Node):
         # Bad settings must stop the start, and not wait for the first camera_info.
         self._model.description.search(span=settings.disparity_range or None)
         choose_runtime(settings.device)
-        if settings.calibration_files:
-            self._use_rig(StereoRig.load(*settings.calibration_files))
-        else:
-            self.get_logger().info("Waiting for the cameras' camera_info.")
 
         self._rules = rules = PairingRules(settings)
         self._health = health.Health(rules, transport_profile(), time.monotonic())
@@ -62,17 +58,22 @@ class DepthNode(Node):
             )
             for side in (0, 1)
         ]
-        inputs = [camera.images.topic for camera in self._cameras]
+        self._inputs = inputs = [camera.images.topic for camera in self._cameras]
         if inputs[0] == inputs[1]:
             raise ThermalStereoError(
                 f"left and right are both {inputs[0]}: give each camera's topic"
             )
+        if settings.calibration_files:
+            self._use_rig(StereoRig.load(*settings.calibration_files))
+        else:
+            self.get_logger().info("Waiting for the cameras' camera_info.")
         self._outputs = ResultPublishers(self, settings.points_stride, inputs)
         self._lidar = LidarCheck(self, settings, self._outputs)
         if unknown := unknown_parameters(self):
             self.get_logger().warning(f"Unknown parameters, which do nothing: {', '.join(unknown)}")
         self._diagnostics = DiagnosticsPublisher(self)
         self._is_asleep = False
+        self._health.forget_pause(time.monotonic())
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
         self.create_timer(0.1, self._follow_publishers, clock=steady)
         self.create_timer(1.0, self._review, clock=steady)
@@ -98,6 +99,9 @@ class DepthNode(Node):
 
     def _use_rig(self, rig: StereoRig) -> None:
         settings = self._settings
+        refuse_second_rectification(
+            rig, self._inputs, "a `calibration`", is_from_file=bool(settings.calibration_files)
+        )
         search = settings.min_disparity or None, settings.disparity_range or None
         estimator = DepthEstimator(
             rig.read_out(settings),
@@ -140,15 +144,13 @@ class DepthNode(Node):
             return
         self._estimator = self._health.calibration_fault = None
         try:
-            rig = StereoRig.from_camera_info(self._infos[0], self._infos[1])
-            refuse_second_rectification(rig, self._cameras[0].images.topic, "a `calibration`")
-            self._use_rig(rig)
+            self._use_rig(StereoRig.from_camera_info(self._infos[0], self._infos[1]))
             self._health.forget_pause(time.monotonic())
         except ThermalStereoError as error:
             self._health.calibration_fault = str(error)
 
     def _on_image(self, side: int, message: Any) -> None:
-        self._health.count(self._cameras[side].images.topic)
+        self._health.count(self._inputs[side])
         pair = self._synchroniser.add(side, message, time.monotonic_ns())
         if pair is None:
             return
@@ -157,7 +159,7 @@ class DepthNode(Node):
         if self._estimator is None or self._estimator.rig is None or is_stale:
             self._health.count(health.UNCALIBRATED)
             return
-        frozen = [self._cameras[side].images.topic for side in self._rules.frozen_sides(pair)]
+        frozen = [self._inputs[side] for side in self._rules.frozen_sides(pair)]
         self._health.count_frozen(frozen, time.monotonic())
         if frozen:
             return
@@ -177,8 +179,8 @@ class DepthNode(Node):
 
     def _serve(self, estimator: DepthEstimator, left: Frame, right: Frame, header: Header) -> None:
         images = []
-        for camera, frame in zip(self._cameras, (left, right), strict=True):
-            with blaming(camera.images.topic):
+        for topic, frame in zip(self._inputs, (left, right), strict=True):
+            with blaming(topic):
                 images.append(array_from_message(frame.message))
         result = estimator(*images)
         self._outputs.publish(result, estimator.search, header, images[0].dtype)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Window:
+class Snapshot:
     """The counts at one review."""
 
     totals: Counter[str]
@@ -33,9 +33,9 @@ class Counts:
             self._earlier.clear()
             self._earlier.append((now, self._totals.copy()))
 
-    def review(self, now: float) -> Window:
+    def review(self, now: float) -> Snapshot:
         """Return the counts, and move the window on."""
         with self._lock:
             totals, (then, before) = self._totals.copy(), self._earlier[0]
             self._earlier.append((now, totals))
-        return Window(totals, totals - before, now - then)
+        return Snapshot(totals, totals - before, now - then)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from thermal_stereo_depth.result import DepthResult
-from thermal_stereo_depth.streams.counts import Counts, Window
+from thermal_stereo_depth.streams.counts import Counts, Snapshot
 from thermal_stereo_depth.streams.pairing import PairingRules
 
 # Frames and camera_info messages are counted by their topic, and the rest under these names.
@@ -26,6 +26,7 @@ _WINDOW = 3  # Reviews. It must hold a few frames of the slowest camera.
 _GRACE_SECONDS = 1.5  # For discovery.
 _ENOUGH_RECEIVED = 0.75
 _LONGEST_REPEAT = 0.25  # Seconds. A 9 Hz core on a faster link sends each picture several times.
+_ALL_MASKED = "Publishing, but no pixel is within min_depth, max_depth and confidence_threshold."
 
 
 class Level(IntEnum):
@@ -105,8 +106,8 @@ class Health:
 
     def review(self, now: float, sources: list[Source], image_topics: list[str]) -> Review:
         """Judge the time since a few reviews ago. `image_topics` are all those with a publisher."""
-        window, skew = self._counts.review(now), self._rules.skew
-        recent, seconds = window.recent, window.seconds
+        snapshot, skew = self._counts.review(now), self._rules.skew
+        recent, seconds = snapshot.recent, snapshot.seconds
         samples = self._samples.copy() if recent[PUBLISHED] else ()
         figures = {
             "left_hz": f"{recent[sources[0].topic] / seconds:.1f}",
@@ -114,25 +115,32 @@ class Health:
             "output_hz": f"{recent[PUBLISHED] / seconds:.1f}",
             **{name: _median([s[index] for s in samples]) for index, name in enumerate(_SAMPLED)},
             "skew_ms": "unknown" if skew is None else f"{1000 * skew:.1f}",
-            **{event: str(window.totals[event]) for event in (PAIRS, PUBLISHED, _EMPTY, *DROPS)},
+            **{event: str(snapshot.totals[event]) for event in (PAIRS, PUBLISHED, _EMPTY, *DROPS)},
         }
-        fault = self._input_fault(window, sources, image_topics) or self._fault(recent, sources)
-        if fault:
-            return Review(*fault, figures)
-        if recent[PUBLISHED]:
-            return Review(Level.OK, "Publishing.", figures)
+        is_starting = seconds < _GRACE_SECONDS and min(recent[s.topic] for s in sources) < 2
+        if is_starting and not self.calibration_fault:
+            return Review(Level.OK, "Waiting for frames.", figures)
+        faults = self._input_fault(snapshot, sources, image_topics), self._fault(recent, sources)
+        if any(faults):
+            return Review(*max(filter(None, faults), key=lambda fault: fault[0]), figures)
+        if samples:
+            has_depth = any(coverage for _, coverage, _ in samples)
+            return Review(Level.OK, "Publishing." if has_depth else _ALL_MASKED, figures)
         return Review(Level.OK, "Ready; nothing published lately.", figures, is_idle=True)
 
     def _input_fault(
-        self, window: Window, sources: list[Source], image_topics: list[str]
+        self, snapshot: Snapshot, sources: list[Source], image_topics: list[str]
     ) -> _Verdict | None:
         """Return why no calibrated pairs come in, if so."""
-        recent, seconds = window.recent, window.seconds
+        recent, seconds = snapshot.recent, snapshot.seconds
         if self.calibration_fault:
             return Level.ERROR, self.calibration_fault
         counts = [recent[source.topic] for source in sources]
-        if seconds < _GRACE_SECONDS and min(counts) < 2:
-            return Level.OK, "Waiting for frames."
+        if recent[UNCALIBRATED] >= recent[PAIRS] > 0:
+            return Level.ERROR, (
+                f"No calibration yet: publish {sources[0].info_topic} and {sources[1].info_topic}, "
+                "or set `calibration` to a file."
+            )
         if recent[PAIRS] <= max(counts) // 2:
             sentences = [
                 f"{recent[PAIRS]} pairs in {seconds:.0f} s, from {counts[0]} frames on "
@@ -143,11 +151,6 @@ class Health:
             ]
             level = Level.WARN if recent[PAIRS] else Level.ERROR
             return level, " ".join(filter(None, sentences))
-        if recent[UNCALIBRATED] >= recent[PAIRS]:
-            return Level.ERROR, (
-                f"No calibration yet: publish {sources[0].info_topic} and {sources[1].info_topic}, "
-                "or set `calibration` to a file."
-            )
         return None
 
     def _fault(self, recent: Counter[str], sources: list[Source]) -> _Verdict | None:
