@@ -62,6 +62,7 @@ def examples(tmp_path, drive, records, cats):
     write_examples(tmp_path, drive, records)
     for name in "CATS_Release", "DATASET":
         (tmp_path / name).symlink_to(cats)
+    (tmp_path / "thermal_stereo_depth").symlink_to(ROOT / "thermal_stereo_depth")
     shutil.copy(cats / "nominal_rig.yaml", tmp_path)
 
 

@@ -1,5 +1,6 @@
 """Judging a result as a whole. A faulty rig gives wrong matches that each look right."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,6 +24,10 @@ _SWAPPED = (
 _KNOCKED = (
     "The rig is {:.1f} px out of vertical alignment, past max_misalignment, so there is no depth: "
     "calibrate it again, and check that left and right are not swapped."
+)
+_UNALIGNED = (
+    "No rows of the two images line up, so there is no depth: unless the scene is all but blank, "
+    "the rig is far out of vertical alignment; calibrate it again."
 )
 _BLIND = (
     "Little in the images matches. If the scene has contrast, check that both lenses are clear, "
@@ -49,6 +54,8 @@ def judged(pair: Array, estimate: Callable[[Array], DepthResult], limits: Limits
         return _withheld(result, _KNOCKED.format(offset))
     if _confident(result).mean() < _LITTLE:
         return replace(result, warning=_BLIND)
+    if math.isnan(offset) and near_share < _SPARSE:  # This many true matches would show a peak.
+        return _withheld(result, _UNALIGNED)
     return replace(result, warning=_DRIFTED.format(offset)) if offset > OUT_OF_LINE else result
 
 

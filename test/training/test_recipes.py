@@ -67,8 +67,8 @@ def test_the_search_comes_from_the_labels():
 
 def test_the_bundled_weights_are_the_finished_bundled_recipe():
     state = RunState.model_validate_json(Checkpoint.load(BUNDLED_CHECKPOINT).run)
-    assert state.recipe == recipe("embernet_simulated")
-    assert state.step == 30_000
+    assert state.recipe == recipe("embernet_railings")
+    assert state.step == 3_000
 
 
 @pytest.mark.parametrize("crop", ["64,64", "384,256"])

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.samples import LabelledPair
 from thermal_stereo_depth.datasets.simulated_cameras import photograph
+from thermal_stereo_depth.datasets.simulated_railings import with_railing
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.simulation.scenes import clutter_scene, log_uniform, street_scene
@@ -35,7 +36,7 @@ class SimulatedCrops:
         scene_size = (size[0] + 2 * _MARGIN, size[1] + _MARGIN)
         self._scene = lru_cache(2 * pool)(partial(_render, scene_size, disparity_range, seed))
 
-    def crop(self, index: int, *, strict: bool = False) -> LabelledPair:
+    def crop(self, index: int, *, strict: bool = False, railing: bool = False) -> LabelledPair:
         """Return crop number `index`. If `strict`, only what both cameras see is measurable."""
         rng = np.random.default_rng([self._seed, 0, index])
         pair = self._window(index, rng)
@@ -51,6 +52,8 @@ class SimulatedCrops:
             pair = LabelledPair(left, right, -disparity, unmeasurable)
         elif strict and chance < 0.16:
             pair = _with_intruder(pair, self._window(index, rng).left, self._range, rng)
+        elif railing:
+            pair = with_railing(pair, self._range, rng)
         if strict:
             pair = replace(pair, unmeasurable=pair.unmeasurable | occluded(pair.disparity))
         return photograph(pair, rng)

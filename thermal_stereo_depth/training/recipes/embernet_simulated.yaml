@@ -1,4 +1,4 @@
-# The recipe of the bundled weights.
+# The first half of the bundled weights' recipe. embernet_railings.yaml is the second.
 network: embernet
 disparity_range: 128
 epochs: 120  # Of 1,000 crops each: 30,000 steps.
@@ -9,5 +9,6 @@ batch: 4
 crop: [352, 192]
 frozen_share: 0.25
 strict_share: 0.45  # From epoch 66. Matching first, then doubt.
+railing_share: 0.0
 scene_pool: 1200
 validations: 24
