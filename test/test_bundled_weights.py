@@ -312,7 +312,7 @@ def with_bars(views, period, disparity, is_solid):
     rng, painted = np.random.default_rng(period), [view.copy() for view in views]
     for view, x in zip(painted, (240, 240 - disparity), strict=True):
         patch = view[170:310, x : x + 320]
-        sharp = np.where(bars, level + 150, level if is_solid else patch)
+        sharp = np.where(bars, level + 150, np.full_like(patch, level) if is_solid else patch)
         patch[:] = cv2.GaussianBlur(sharp, (0, 0), 0.7) + rng.normal(0, 2, patch.shape)
     return *painted, np.s_[170:310, 240 + np.flatnonzero(bars | is_solid)]
 

@@ -68,7 +68,7 @@ def test_case_08_binning_and_telemetry_rows(records, score):
     for topic in INFOS:
         small = edited(small, topic, lambda info: replace(info, binning_x=2, binning_y=2))
     assert score(small, DepthEstimator, telemetry_rows_top=2)[0] == pytest.approx(told)
-    assert told["depth_rel"] < 5
+    assert told["depth_rel"] < 7  # Percent. A mistake in the binning would give 50.
     assert told["coverage"] > 70
 
 

@@ -1,6 +1,7 @@
 """`thermal-stereo demo`."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ def demo(
     from thermal_stereo_depth.datasets.simulated_bag import write_drive
     from thermal_stereo_depth.evaluation.bag_report import evaluate_recording
     from thermal_stereo_depth.evaluation.report import REPORT_NAME
+    from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
     from thermal_stereo_depth.files import refuse_to_overwrite
     from thermal_stereo_depth.outputs.pictures import comparison
     from thermal_stereo_depth.outputs.result_files import write_picture, write_ply
@@ -42,10 +44,12 @@ def demo(
         report = evaluate_recording(recording, estimator, with_sgbm=True)
     report.write(output)
 
-    last = estimator(*drive.images(frames - 1))
+    estimate = partial(estimator, *drive.images(frames - 1))
+    # The report's own timing shares the cores with SGBM.
+    last, alone = estimate(), time_in_turns({"alone": estimate}, 0.5)["alone"]
     write_picture(comparison(last, drive.disparity(frames - 1)), output / "demo.png")
     write_ply(last, output / "points.ply")
     print(report.verdict)
-    print(f"Rate:    {1000 / report.extra['timing']['model_ms']:.0f} raw 640x512 pairs a second")
+    print(f"Rate:    {1000 / alone.median_ms:.0f} raw 640x512 pairs a second")
     print(f"Bag:     {output / 'drive'}\nPicture: {output / 'demo.png'}")
     print(f"Cloud:   {output / 'points.ply'}\nReport:  {output / REPORT_NAME}")
