@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     # These four also change at run time, with `ros2 param set`.
-    confidence_threshold: 0.85 # Higher: fewer pixels, and fewer wrong ones.
+    confidence_threshold: 0.8  # Higher: fewer pixels, and fewer wrong ones.
     min_depth: 0.0             # Metres.
     max_depth: 1000.0
     max_misalignment: 2.0      # Pixels. A rig further out of line gives no depth.

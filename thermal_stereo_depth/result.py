@@ -10,7 +10,7 @@ from thermal_stereo_depth.files import Setting
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.geometry.triangulation import points_from_depth
 
-CONFIDENT = 0.85
+CONFIDENT = 0.8
 
 
 class Limits(Setting):

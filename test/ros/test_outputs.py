@@ -118,8 +118,9 @@ def test_the_papers_networks(model_files, tmp_path, name):
         bench.listen("disparity")
         bench.plug_in()
         bench.describe(wall_infos())
-        received = pixels(bench.exchange(wall(20))["disparity"].image)
-    expected = DepthEstimator(parallel_rig(), model_files[name], "torchscript")(*wall_pair(20))
+        # Untrained, they answer about zero. Far from that, no rows would line up.
+        received = pixels(bench.exchange(wall(1))["disparity"].image)
+    expected = DepthEstimator(parallel_rig(), model_files[name], "torchscript")(*wall_pair(1))
     valid = received >= 0
     assert f"Running {name}" in bench.log
     assert valid.mean() > 0.1

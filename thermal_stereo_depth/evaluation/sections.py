@@ -11,7 +11,7 @@ from thermal_stereo_depth.evaluation.metrics import FIGURE_NAMES
 from thermal_stereo_depth.evaluation.scoring import Scores
 
 _GROUP_NAMES = {"model": "Model", "sgbm": "SGBM"}
-_THRESHOLDS = {0.0, 0.5, 0.7, 0.85, 0.9, 0.95, 0.99}
+_THRESHOLDS = {0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99}
 
 
 @dataclass(frozen=True)
