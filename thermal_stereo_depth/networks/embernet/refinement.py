@@ -48,7 +48,7 @@ def _with_cues(evidence: Tensor, features: list[Tensor], cues: list[Tensor]) -> 
     stacked = unsigned(torch.cat(cues, 1) + 3).to(evidence.dtype)
     parts = [evidence] + features + [stacked]  # noqa: RUF005 (TorchScript cannot unpack)
     # Joined as a row for each cell, they stay channels last. Given images, OpenVINO may join them
-    # channels first, and reordering that takes a fifth of the whole call on AVX2.
+    # channels first, and reordering that is slow on AVX2.
     rows = torch.cat([part.permute(0, 2, 3, 1).flatten(0, 2) for part in parts], 1)
     return rows.view(evidence.size(0), evidence.size(2), evidence.size(3), -1).permute(0, 3, 1, 2)
 
