@@ -4,6 +4,7 @@
   are lost and reliable ones are slow. The segment belongs to the sender: set
   FASTRTPS_DEFAULT_PROFILES_FILE to this file for the camera drivers too.
   Each process takes 64 MB of /dev/shm; give a container room for that.
+  This file opens UDP on every interface. With ROS_LOCALHOST_ONLY=1, use fastdds_shm_localhost.xml.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -12,6 +13,8 @@
       <type>SHM</type>
       <maxMessageSize>8388608</maxMessageSize>
       <segment_size>67108864</segment_size>
+      <!-- A restarted driver waits up to a third of this for each idle process that it connects to. -->
+      <healthy_check_timeout_ms>300</healthy_check_timeout_ms>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>other_machines</transport_id>
