@@ -74,8 +74,9 @@ class DepthEstimator:
         """Do now the compiling that would otherwise delay the rig's first pair."""
         if self.rig is not None:
             blank = np.zeros(self.rig.frame_size[::-1], np.uint8)
+            pair = self._rectifier.pictures(grey_pair(blank, blank))
             for _ in range(self.runtime.warm_up_calls):
-                self(blank, blank)
+                self._estimate(pair)
 
     def pipeline(self, size: tuple[int, int]) -> Pipeline:
         """Return the graph for raw images of one width and height."""

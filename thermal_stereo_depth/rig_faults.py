@@ -15,6 +15,7 @@ OUT_OF_LINE = 1.0  # Pixels.
 _LITTLE, _SPARSE = 0.05, 0.3  # Shares of the image that are confident.
 _SWAP_FACTOR, _SWAP_MARGIN = 1.5, 0.02
 _SAMPLE = np.s_[::8, ::8]
+_OFFSET = re.compile(r"[\d.]+(?= px)")
 
 _ONE_CAMERA = "Left and right are the same picture, so there is no depth: check the two inputs."
 _SWAPPED = (
@@ -60,14 +61,18 @@ def judged(pair: Array, estimate: Callable[[Array], DepthResult], limits: Limits
 
 
 def summarised(warnings: list[str]) -> list[str]:
-    """Return a sentence for each kind among many results' warnings, the commonest first."""
+    """Return the median of each kind among many results' warnings, the commonest first."""
     kinds = defaultdict(list)
-    for warning in sorted(filter(None, warnings), key=lambda text: (len(text), text)):  # 9.0, 10.0
-        kinds[re.sub(r"[\d.]", "", warning)].append(warning)
+    for warning in sorted(filter(None, warnings), key=_offsets_in):
+        kinds[_OFFSET.sub("", warning)].append(warning)
     return [
         f"In {len(alike)} of {len(warnings)} pairs: {alike[len(alike) // 2]}"
         for alike in sorted(kinds.values(), key=len, reverse=True)
     ]
+
+
+def _offsets_in(warning: str) -> list[float]:
+    return [float(pixels) for pixels in _OFFSET.findall(warning)]
 
 
 def _confident(result: DepthResult) -> Array:
