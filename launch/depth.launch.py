@@ -11,6 +11,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
+from thermal_stereo_depth.ros.transport import transport_profile
 
 PACKAGE = "thermal_stereo_depth"
 CONFIG = Path(get_package_share_directory(PACKAGE), "config")
@@ -37,7 +38,8 @@ ARGUMENTS = {
 def start_nodes(context: LaunchContext) -> list[Node]:
     """Return the processes that the arguments ask for."""
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
-    if not Path(given["params_file"]).expanduser().is_file():
+    params_file = Path(given["params_file"]).expanduser()
+    if not params_file.is_file():
         raise FileNotFoundError(f"params_file {given['params_file']} does not exist")
 
     def is_on(name: str) -> bool:
@@ -52,9 +54,7 @@ def start_nodes(context: LaunchContext) -> list[Node]:
     shared = {
         "namespace": given["namespace"],
         "output": "screen",
-        "additional_env": {}
-        if has_profile
-        else {PROFILE_VARIABLES[0]: str(CONFIG / "fastdds_shm.xml")},
+        "additional_env": {} if has_profile else {PROFILE_VARIABLES[0]: transport_profile()},
     }
     # In a replay the topics are the bag's, which the player sends on under the node's own names.
     remappings = [(topic, given[name]) for name, topic in INPUTS.items() if given[name]]
@@ -62,22 +62,19 @@ def start_nodes(context: LaunchContext) -> list[Node]:
         Node(
             package=PACKAGE,
             executable="depth_node",
-            parameters=[
-                Path(given["params_file"]).expanduser(),
-                texts("calibration", "model", "device") | clock,
-            ],
+            parameters=[params_file, texts("calibration", "model", "device") | clock],
             remappings=[] if is_replay else remappings,
             on_exit=Shutdown(),
             **shared,
         )
     ]
     if is_replay:
-        playing = texts("bag", *INPUTS) | {"loop": is_on("loop") or is_on("demo")}
+        playing = texts("bag", "calibration", *INPUTS) | {"loop": is_on("loop") or is_on("demo")}
         nodes.append(
             Node(
                 package=PACKAGE,
                 executable="replay",
-                parameters=[playing],
+                parameters=[params_file, playing],
                 on_exit=Shutdown(),
                 **shared,
             )

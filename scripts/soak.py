@@ -27,7 +27,7 @@ from sensor_msgs.msg import Image, PointCloud2
 from soak_cameras import LAP, RATE
 from stereo_msgs.msg import DisparityImage
 
-from thermal_stereo_depth.ros.diagnostics import transport_profile
+from thermal_stereo_depth.ros.transport import transport_profile
 from thermal_stereo_depth.streams.frames import stamp_of
 
 PACKAGE = "thermal_stereo_depth"

@@ -22,9 +22,9 @@ from stereo_msgs.msg import DisparityImage
 
 from thermal_stereo_depth import DepthEstimator
 from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
-from thermal_stereo_depth.ros.diagnostics import transport_profile
 from thermal_stereo_depth.ros.events import NO_PUBLISHER_EVENTS, NO_SUBSCRIPTION_EVENTS
 from thermal_stereo_depth.ros.messages import MESSAGES
+from thermal_stereo_depth.ros.transport import transport_profile
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 OUTPUTS = {"disparity": DisparityImage, "points2": PointCloud2}

@@ -7,6 +7,7 @@ from bench import Bench, pixels, seconds
 from recordings import LEFT, LIDAR, RIGHT, as_png, renamed, restamped, write_bag
 
 import numpy as np
+import pytest
 from rosgraph_msgs.msg import Clock
 
 from thermal_stereo_depth.bags.bag import open_bag
@@ -55,6 +56,18 @@ def test_a_bag_with_two_lidars_asks_which_and_then_plays_once(records, tmp_path)
         bench.listen("disparity")
         bench.wait_for(lambda: bench.received["disparity"] and "The bag has ended" in bench.log)
         assert bench.count("pairs") == 1
+
+
+@pytest.mark.parametrize("is_argument", [True, False])
+def test_rectified_images_are_not_played_to_a_raw_rig(drive, records, tmp_path, is_argument):
+    names = {LEFT: "/left/image_rect", RIGHT: "/right/image_rect"}
+    bag = write_bag(tmp_path / "drive", renamed(records[:6], names))
+    drive.rig.save(tmp_path / "rig.yaml")
+    given = {"calibration": str(tmp_path / "rig.yaml")}
+    with Bench(tmp_path, bag=bag, **(given if is_argument else {"parameters": given})) as bench:
+        bench.process.wait(60)
+    assert "/left/image_rect is already rectified" in bench.log
+    assert "Traceback" not in bench.log
 
 
 def test_a_clock_that_was_set_during_the_recording_does_not_stall_it(records, tmp_path):

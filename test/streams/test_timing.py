@@ -52,7 +52,7 @@ def review_of(results, frozen=()):
     for number in range(30):
         for event in ("/l", "/r", PAIRS):
             health.count(event)
-        health.count_frozen(["/l"] if number in frozen else [], number / 30)
+        health.track_freezes(["/l"] if number in frozen else [], number / 30)
         if number not in frozen:
             health.count_published(next(results), 0.01)
     return health.review(1, [Source(topic, "", False) for topic in ("/l", "/r")], [])

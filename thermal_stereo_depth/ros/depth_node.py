@@ -18,13 +18,14 @@ from thermal_stereo_depth.geometry.formats.camera_info import same_calibration
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.result import Limits
-from thermal_stereo_depth.ros.diagnostics import DiagnosticsPublisher, transport_profile
+from thermal_stereo_depth.ros.diagnostics import DiagnosticsPublisher
 from thermal_stereo_depth.ros.lidar import LidarCheck
 from thermal_stereo_depth.ros.messages import array_from_message
 from thermal_stereo_depth.ros.parameters import declare_settings, unknown_parameters
 from thermal_stereo_depth.ros.publishers import ResultPublishers
 from thermal_stereo_depth.ros.subscriptions import CameraSubscription, foreign_image_topics
 from thermal_stereo_depth.ros.synchroniser import Synchroniser
+from thermal_stereo_depth.ros.transport import transport_profile
 from thermal_stereo_depth.runtimes.choice import choose_runtime
 from thermal_stereo_depth.streams import health
 from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
@@ -63,8 +64,10 @@ class DepthNode(Node):
             raise ThermalStereoError(
                 f"left and right are both {inputs[0]}: give each camera's topic"
             )
-        if settings.calibration_files:
-            self._use_rig(StereoRig.load(*settings.calibration_files))
+        rig = settings.load_rig()
+        self._has_calibration_file = rig is not None
+        if rig is not None:
+            self._use_rig(rig)
         else:
             self.get_logger().info("Waiting for the cameras' camera_info.")
         self._outputs = ResultPublishers(self, settings.points_stride, inputs)
@@ -100,7 +103,7 @@ class DepthNode(Node):
     def _use_rig(self, rig: StereoRig) -> None:
         settings = self._settings
         refuse_second_rectification(
-            rig, self._inputs, "a `calibration`", is_from_file=bool(settings.calibration_files)
+            rig, self._inputs, "a `calibration`", is_from_file=self._has_calibration_file
         )
         search = settings.min_disparity or None, settings.disparity_range or None
         estimator = DepthEstimator(
@@ -137,7 +140,7 @@ class DepthNode(Node):
     def _on_info(self, side: int, info: CameraInfo) -> None:
         self._health.count(self._cameras[side].infos.topic)
         # A driver without a calibration may publish beside the node that has one.
-        if self._settings.calibration_files or (self._estimator and is_empty(info)):
+        if self._has_calibration_file or (self._estimator and is_empty(info)):
             return
         earlier, self._infos[side] = self._infos.get(side), info
         if len(self._infos) < 2 or (earlier and same_calibration(earlier, info)):
@@ -160,7 +163,7 @@ class DepthNode(Node):
             self._health.count(health.UNCALIBRATED)
             return
         frozen = [self._inputs[side] for side in self._rules.frozen_sides(pair)]
-        self._health.count_frozen(frozen, time.monotonic())
+        self._health.track_freezes(frozen, time.monotonic())
         if frozen:
             return
         header = self._outputs.announce_frame(self._estimator.rig, pair[0])

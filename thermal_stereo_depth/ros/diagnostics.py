@@ -2,9 +2,7 @@
 
 import re
 import time
-from pathlib import Path
 
-from ament_index_python import get_package_share_directory
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
@@ -12,13 +10,6 @@ from thermal_stereo_depth.ros.events import NO_PUBLISHER_EVENTS
 from thermal_stereo_depth.streams.health import Level, Review
 
 _REPEAT_SECONDS = 10.0
-
-
-def transport_profile() -> str:
-    """Return the path of the installed shared-memory profile."""
-    return str(
-        Path(get_package_share_directory("thermal_stereo_depth"), "config", "fastdds_shm.xml")
-    )
 
 
 class DiagnosticsPublisher:

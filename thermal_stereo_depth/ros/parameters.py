@@ -17,7 +17,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.files import Setting
 from thermal_stereo_depth.geometry.readout import Readout
+from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.description import MAX_RANGE
 from thermal_stereo_depth.result import Limits
 from thermal_stereo_depth.runtimes.interface import Budget
@@ -25,14 +27,24 @@ from thermal_stereo_depth.streams.outputs import POINTS_STRIDE
 from thermal_stereo_depth.streams.timing import Timing
 
 
-class Settings(Timing, Readout, Budget, Limits):
-    """The limits change at run time. The rest is read once, at the start."""
+class Calibration(Setting):
+    """The parameter that both the depth node and the replay read."""
 
     calibration: str = Field(
         default="",
         description="A calibration file, or the left and right one with a comma between. "
         "Empty: use camera_info.",
     )
+
+    def load_rig(self) -> StereoRig | None:
+        """Read the files in `calibration`, if there are any."""
+        paths = [path.strip() for path in self.calibration.split(",") if path.strip()]
+        return StereoRig.load(*(Path(path).expanduser() for path in paths)) if paths else None
+
+
+class Settings(Calibration, Timing, Readout, Budget, Limits):
+    """The limits change at run time. The rest is read once, at the start."""
+
     model: str = Field(default="", description="A model file. Empty: the bundled EmberNet.")
     device: str = Field(
         default="auto", description="auto, cuda, cuda:N, cuda+graph, cpu, openvino or torchscript."
@@ -50,13 +62,6 @@ class Settings(Timing, Readout, Budget, Limits):
     points_stride: int = Field(
         default=POINTS_STRIDE, ge=1, le=16, description="The cloud takes every nth row and column."
     )
-
-    @property
-    def calibration_files(self) -> list[Path]:
-        """The paths in `calibration`."""
-        return [
-            Path(path.strip()).expanduser() for path in self.calibration.split(",") if path.strip()
-        ]
 
     @property
     def model_file(self) -> Path | None:

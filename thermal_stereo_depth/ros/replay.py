@@ -6,7 +6,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
@@ -20,8 +20,9 @@ from thermal_stereo_depth.bags.playlist import Playlist
 from thermal_stereo_depth.bags.topics import find_topics
 from thermal_stereo_depth.datasets.simulated_bag import write_drive
 from thermal_stereo_depth.files import blaming
-from thermal_stereo_depth.ros.parameters import declare_fields
+from thermal_stereo_depth.ros.parameters import Calibration, declare_fields
 from thermal_stereo_depth.simulation.drive import DEMO_FRAMES, DEMO_SEED, Drive, simulated_rig
+from thermal_stereo_depth.streams.camera_infos import refuse_second_rectification
 from thermal_stereo_depth.streams.frames import SECOND
 from thermal_stereo_depth.streams.topic_names import IMAGE_TOPICS
 
@@ -31,7 +32,7 @@ _LONGEST_PAUSE = 2.0  # A clock that is set during a recording can leave a gap o
 _MOST_BEHIND = 0.1  # A player that falls further behind lets the time go, and sends no burst.
 
 
-class _Settings(BaseModel):
+class _Settings(Calibration):
     bag: str = Field(default="", description="A ROS 2 or ROS 1 bag. Empty: the simulated drive.")
     loop: bool = Field(default=False, description="Start again at the end.")
     left: str = Field(default="", description="The bag's left image topic. Empty: found.")
@@ -44,8 +45,7 @@ class ReplayNode(Node):
 
     def __init__(self) -> None:
         super().__init__("replay")
-        with blaming("setting"):
-            settings = _Settings(**declare_fields(self, _Settings))
+        settings = _Settings(**declare_fields(self, _Settings))
         with ExitStack() as stack:
             self._playlist = self._open(settings, stack)
             self._resources = stack.pop_all()
@@ -79,8 +79,13 @@ class ReplayNode(Node):
         choices = BagChoices(left=settings.left, right=settings.right, lidar=settings.lidar)
         for note in bag.notes:
             self.get_logger().warning(note)
+        rig = settings.load_rig()
         with blaming(path):
             topics = find_topics(bag, choices, "{}:={}")
+            if rig is not None:  # The node never learns the topics' recorded names.
+                refuse_second_rectification(
+                    rig, topics.images, "a `calibration`", is_from_file=True
+                )
             self.get_logger().info(f"Playing {topics}.")
             return Playlist(bag, topics, self._warn)
 

@@ -83,7 +83,7 @@ class Health:
         self._last_refusal = reason
         self.count(INVALID)
 
-    def count_frozen(self, topics: list[str], now: float) -> None:
+    def track_freezes(self, topics: list[str], now: float) -> None:
         """Take every pair, with the topics whose cameras showed an old picture in it."""
         if not topics:
             self._last_new_picture = now
