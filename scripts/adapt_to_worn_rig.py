@@ -12,8 +12,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from thermal_stereo_depth.datasets.simulated_bag import write_drive
 from thermal_stereo_depth.geometry.poses import rotation_from_vector
+from thermal_stereo_depth.simulation.bag import write_drive
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 from thermal_stereo_depth.simulation.sensor import Sensor
 

@@ -18,8 +18,8 @@ from pathlib import Path
 from thermal_stereo_depth import DepthEstimator
 from thermal_stereo_depth.bags.messages import CLOUD, MESSAGES, Record
 from thermal_stereo_depth.bags.writer import writing_bag
-from thermal_stereo_depth.datasets.simulated_bag import PERIOD, START, drive_records
 from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
+from thermal_stereo_depth.simulation.bag import PERIOD, START, drive_records
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 from thermal_stereo_depth.streams.frames import SECOND
 

@@ -11,9 +11,9 @@ import torch
 from hypothesis import settings
 
 from thermal_stereo_depth.cli.main import main
-from thermal_stereo_depth.datasets.simulated_bag import drive_records
-from thermal_stereo_depth.datasets.simulated_layouts import write_simulated_cats
+from thermal_stereo_depth.datasets.simulated.layouts import write_simulated_cats
 from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.simulation.bag import drive_records
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -11,8 +11,8 @@ import pytest
 
 from thermal_stereo_depth import DepthEstimator
 from thermal_stereo_depth.datasets.folder import image_pairs, read_label
-from thermal_stereo_depth.datasets.simulated import _render
-from thermal_stereo_depth.datasets.simulated_cameras import photograph as through_cameras
+from thermal_stereo_depth.datasets.simulated.cameras import photograph as through_cameras
+from thermal_stereo_depth.datasets.simulated.crops import _render
 from thermal_stereo_depth.evaluation.metrics import (
     disparity_metrics,
     mean_over_frames,

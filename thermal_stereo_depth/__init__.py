@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from thermal_stereo_depth.estimator import DepthEstimator
     from thermal_stereo_depth.geometry.readout import Readout
     from thermal_stereo_depth.geometry.rig import StereoRig
-    from thermal_stereo_depth.result import DepthResult, Limits
+    from thermal_stereo_depth.result import DepthResult
+    from thermal_stereo_depth.settings import Limits
 
 __all__ = ["DepthEstimator", "DepthResult", "Limits", "Readout", "StereoRig", "ThermalStereoError"]
 
@@ -17,7 +18,7 @@ __all__ = ["DepthEstimator", "DepthResult", "Limits", "Readout", "StereoRig", "T
 _HOMES = {
     "DepthEstimator": "estimator",
     "DepthResult": "result",
-    "Limits": "result",
+    "Limits": "settings",
     "Readout": "geometry.readout",
     "StereoRig": "geometry.rig",
 }

@@ -17,10 +17,11 @@ from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.networks.scaled import ScaledMatcher
 from thermal_stereo_depth.pipeline import Pipeline
-from thermal_stereo_depth.result import DepthResult, Limits
+from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.rig_faults import judged
 from thermal_stereo_depth.runtimes.choice import choose_runtime
-from thermal_stereo_depth.runtimes.interface import Budget, Program
+from thermal_stereo_depth.runtimes.interface import Program
+from thermal_stereo_depth.settings import Budget, Limits
 
 
 class DepthEstimator:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
 
 from thermal_stereo_depth.errors import ThermalStereoError
 
@@ -35,16 +35,6 @@ def blaming(source: object) -> Iterator[None]:
 def _fault(details: Mapping[str, Any]) -> str:
     given = f" (given {details['input'][:40]!r})" if isinstance(details["input"], str) else ""
     return ": ".join([*map(str, details["loc"]), details["msg"]]) + given
-
-
-class Setting(BaseModel):
-    """A group of values that users give, checked as it is made."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    def __init__(self, **values: object) -> None:
-        with blaming("setting"):
-            super().__init__(**values)
 
 
 def check_file_size(size: int, limit: int) -> None:

@@ -36,7 +36,10 @@ def decode_image(encoded: Array) -> Array:
 
 
 def declared_size(content: bytes) -> tuple[int, int] | None:
-    """Return the width and height in a header. OpenCV tells them only after decoding it all."""
+    """Return the width and height in a header.
+
+    OpenCV tells them only after decoding it all, and Pillow does not open every float TIFF.
+    """
     with suppress(struct.error, LookupError, OverflowError):
         if content.startswith(b"\x89PNG"):
             return struct.unpack_from(">II", content, 16)

@@ -12,10 +12,15 @@ Outcome = TypeVar("Outcome")
 _MOST_LANES = 8  # Past this, the parts that hold Python's lock set the pace.
 
 
+def core_count(threads: int = 0) -> int:
+    """Return `threads`, or for 0 all the cores that this process may use."""
+    # Unlike os.cpu_count, OpenCV's count heeds a container's limits and the affinity mask.
+    return threads or cv2.getNumberOfCPUs()
+
+
 def lane_count(threads: int, pairs: int) -> int:
     """Return how many pairs to work on at once, given `threads` cores, or 0 for all."""
-    # Unlike os.cpu_count, OpenCV's count heeds a container's limits and the affinity mask.
-    return max(min(threads or cv2.getNumberOfCPUs(), pairs, _MOST_LANES), 1)
+    return max(min(core_count(threads), pairs, _MOST_LANES), 1)
 
 
 def in_lanes(

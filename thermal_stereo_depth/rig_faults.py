@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.result import CONFIDENT, DepthResult, Limits
+from thermal_stereo_depth.result import DepthResult
+from thermal_stereo_depth.settings import CONFIDENT, Limits
 
 OUT_OF_LINE = 1.0  # Pixels.
 _LITTLE, _SPARSE = 0.05, 0.3  # Shares of the image that are confident.

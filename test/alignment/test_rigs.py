@@ -15,13 +15,13 @@ from thermal_stereo_depth.alignment.homographies import (
 )
 from thermal_stereo_depth.alignment.matches import Matches, pooled_matches
 from thermal_stereo_depth.alignment.rigs import (
-    Scale,
+    MetricScale,
     rectified_offsets,
     rig_from_fundamental,
     rig_from_shift,
 )
 from thermal_stereo_depth.datasets.folder import image_pairs, open_folder
-from thermal_stereo_depth.datasets.simulated_layouts import cats_rig
+from thermal_stereo_depth.datasets.simulated.layouts import cats_rig
 from thermal_stereo_depth.geometry.camera import camera_from_field_of_view
 from thermal_stereo_depth.geometry.poses import rotation_from_vector
 from thermal_stereo_depth.images import read_image
@@ -60,7 +60,7 @@ def test_mallon_whelan_levels_rows_with_little_distortion(turn, offset):
 def test_a_given_scale_gives_true_distances(turn, offset):
     matches, points = exact_matches(turn, offset)
     baseline = np.linalg.norm(np.array([0.3, 0, 0]) + np.array(offset) / 2)
-    rig = rig_from_fundamental(matches, Scale(baseline, 60, farthest=30))
+    rig = rig_from_fundamental(matches, MetricScale(baseline, 60, farthest=30))
     disparity = rectified_offsets(rig, matches)[:, 0] - rig.rectification.infinity_disparity
     true_depth = (points @ rig.rectification.left_transform.T)[:, 2]
     assert disparity == pytest.approx(rig.focal_length * baseline / true_depth, abs=0.5)
@@ -98,7 +98,7 @@ def test_a_shift_zeroes_the_deepest_point_and_with_a_scale_gives_metres(bundled,
     matches = pooled_matches(pair(disparity) for disparity in (4, 25))
     assert paper_shift(matches) == pytest.approx((-2, -9), abs=0.2)
     field = np.degrees(2 * np.arctan(160 / 400))
-    for scale in (None, Scale(0.25, field, farthest=25)):
+    for scale in (None, MetricScale(0.25, field, farthest=25)):
         rig_from_shift(matches, paper_shift(matches), scale).save(tmp_path / "rig.yaml")
         result = DepthEstimator(StereoRig.load(tmp_path / "rig.yaml"), bundled)(*pair(20))
         assert np.median(result.disparity) == pytest.approx(20 if scale else 16, abs=0.3)

@@ -70,6 +70,12 @@ def test_depth_takes_a_confidence_threshold(run):
     assert "Valid pixels: 0%" in run("depth l.png r.png --output strict --confidence-threshold 1")
 
 
+def test_depth_takes_limits_in_metres(run, recording):
+    run("depth left right --calibration left.yaml right.yaml --output out --max-depth 4")
+    assert np.nanmedian(np.load("out/depth/near.npy")) == pytest.approx(2.5, rel=0.01)
+    assert np.isfinite(np.load("out/depth/far.1.npy")).mean() < 0.002
+
+
 def test_case_08_depth_on_frames_with_telemetry_rows(run, recording):
     for side, view in zip("lr", wall_pair(20), strict=True):
         cv2.imwrite(f"{side}.png", np.pad(view, [(0, 2), (0, 0)]))
@@ -95,6 +101,7 @@ def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
         ("depth left right --output out --calibration right.yaml left.yaml", "swapped"),
         ("depth left right --output out --model left.yaml", "not a whole model file"),
         ("depth left right --output out --device cuda:99", "sees . CUDA GPUs. Choose auto"),
+        ("depth left right --output out --max-depth 4", "need a metric scale"),
         ("train simulated --output left", "left: already holds something"),
         ("simulate --layout bag --output left", "left: already holds something"),
         ("export --output left.yaml", "already holds something"),

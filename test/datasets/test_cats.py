@@ -8,7 +8,7 @@ import yaml
 from thermal_stereo_depth import DepthEstimator, StereoRig, ThermalStereoError
 from thermal_stereo_depth.datasets.cats import find_scenes, read_cats_labels
 from thermal_stereo_depth.datasets.samples import Sample, split
-from thermal_stereo_depth.datasets.simulated_layouts import cats_rig
+from thermal_stereo_depth.datasets.simulated.layouts import cats_rig
 from thermal_stereo_depth.datasets.sources import open_dataset
 from thermal_stereo_depth.datasets.survey import survey
 from thermal_stereo_depth.geometry.poses import rotation_from_vector

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from thermal_stereo_depth.datasets.samples import LabelledPair
-from thermal_stereo_depth.datasets.simulated_railings import with_railing
+from thermal_stereo_depth.datasets.simulated.railings import with_railing
 
 
 @pytest.mark.parametrize("seed", range(12))

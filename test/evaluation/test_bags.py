@@ -31,13 +31,13 @@ from thermal_stereo_depth.bags.bag import open_bag
 from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.bags.messages import MESSAGES, TRANSFORMS, Record
 from thermal_stereo_depth.bags.recording import Recording
-from thermal_stereo_depth.datasets.simulated_bag import drive_records
 from thermal_stereo_depth.evaluation.bag_scoring import BagScorer
 from thermal_stereo_depth.evaluation.gallery import Exhibit, Gallery
 from thermal_stereo_depth.evaluation.gate import Gate
 from thermal_stereo_depth.evaluation.metrics import disparity_metrics
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
+from thermal_stereo_depth.simulation.bag import drive_records
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 

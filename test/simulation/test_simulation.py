@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thermal_stereo_depth.datasets.simulated import SimulatedCrops, occluded
+from thermal_stereo_depth.datasets.simulated.crops import SimulatedCrops, occluded
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix, pixel_grid
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.geometry.rectifier import PairRectifier

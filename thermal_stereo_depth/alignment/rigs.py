@@ -22,7 +22,7 @@ from thermal_stereo_depth.geometry.rig import StereoRig
 
 
 @dataclass(frozen=True)
-class Scale:
+class MetricScale:
     """What turns disparity into metres. Matches cannot tell where infinity is, hence `farthest`."""
 
     baseline: float
@@ -36,7 +36,9 @@ def shifted_rig(camera: Camera, shift: tuple[float, float], baseline: float | No
     return StereoRig(camera, right, Rectification(camera, np.eye(3), np.eye(3), baseline))
 
 
-def rig_from_shift(matches: Matches, shift: tuple[float, float], scale: Scale | None) -> StereoRig:
+def rig_from_shift(
+    matches: Matches, shift: tuple[float, float], scale: MetricScale | None
+) -> StereoRig:
     """Return the paper's rig."""
     if scale is None:
         return shifted_rig(_nominal_camera(matches.size), shift, None)
@@ -44,7 +46,7 @@ def rig_from_shift(matches: Matches, shift: tuple[float, float], scale: Scale | 
     return _anchored(shifted_rig(camera, shift, scale.baseline), matches, scale.farthest)
 
 
-def rig_from_fundamental(matches: Matches, scale: Scale | None) -> StereoRig:
+def rig_from_fundamental(matches: Matches, scale: MetricScale | None) -> StereoRig:
     """Return a projective rig with the deepest match at zero; with a scale, a metric rig."""
     fundamental, agreeing = fundamental_matrix(matches)
     left, right = mallon_whelan(fundamental, matches.size)

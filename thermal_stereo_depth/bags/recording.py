@@ -24,7 +24,7 @@ from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_re
 from thermal_stereo_depth.streams.cloud_messages import points_of
 from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.image_messages import pixels_of
-from thermal_stereo_depth.streams.outputs import frame_id_of
+from thermal_stereo_depth.streams.messages import frame_id_of
 from thermal_stereo_depth.streams.pairer import Pairer
 from thermal_stereo_depth.streams.pairing import PairingRules
 from thermal_stereo_depth.streams.scans import Match, ScanMatcher

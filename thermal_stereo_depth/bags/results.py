@@ -9,7 +9,7 @@ from thermal_stereo_depth.bags.writer import STATIC_TRANSFORMS
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.streams.frames import Frame
-from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, POINTS_STRIDE, rectified_frame_id
+from thermal_stereo_depth.streams.messages import LIDAR_DISPARITY, POINTS_STRIDE, rectified_frame_id
 
 
 class ResultWriter:

@@ -1,15 +1,17 @@
 """`thermal-stereo benchmark`."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from thermal_stereo_depth.cli import options
+from thermal_stereo_depth.cli.setting_options import with_options_for
+from thermal_stereo_depth.settings import Budget
 
 
+@with_options_for("budget", Budget)
 def benchmark(
     size: options.Size = (640, 512),
     model: options.ModelFile = None,
@@ -21,27 +23,26 @@ def benchmark(
         list[str] | None, typer.Option(help="A runtime to time; may repeat. [default: all here]")
     ] = None,
     disparity_range: options.DisparityRange = None,
-    threads: options.Threads = 0,
-    scale: options.Scale = 1.0,
     seconds: Annotated[float, typer.Option(min=0, max=600, help="For each row.")] = 1.5,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write JSON.")
     ] = None,
+    *,
+    budget: Budget,
 ) -> None:
     """Time the estimator and each of its stages beside OpenCV's SGBM, on this machine."""
     from thermal_stereo_depth.evaluation import benchmark as timing
     from thermal_stereo_depth.files import refuse_to_overwrite, replacing
+    from thermal_stereo_depth.lanes import core_count
     from thermal_stereo_depth.networks.checkpoint import Checkpoint, build_network
     from thermal_stereo_depth.networks.description import ModelDescription
     from thermal_stereo_depth.networks.model_file import Model
     from thermal_stereo_depth.runtimes.choice import available_devices
-    from thermal_stereo_depth.runtimes.interface import Budget
 
     if model and untrained:
         raise typer.BadParameter("give --model or --untrained, not both")
     if output:
         refuse_to_overwrite(output)
-    budget = Budget(threads=threads, scale=scale)
     if untrained:
         description = ModelDescription(network=untrained, disparity_range=192)
         timed = Model.from_checkpoint(Checkpoint(description, build_network(description)))
@@ -51,7 +52,7 @@ def benchmark(
         timed, size, device or available_devices(), disparity_range, budget, seconds
     )
 
-    cores = threads or os.cpu_count()
+    cores = core_count(budget.threads)
     network = timed.description.network
     print(f"{network}, {size[0]}x{size[1]}, {rows[0]['disparities']} disparities, {cores} threads")
     print(f"{'':42}{'':16}{'median ms':>10}{'p99 ms':>10}{'x 3WAY':>8}{'x default':>11}")
@@ -61,6 +62,6 @@ def benchmark(
             line += f"{row['speed_over_sgbm_3way']:8.2f}{row['speed_over_sgbm_default']:11.2f}"
         print(line)
     if output:
-        record = {"format_version": 1, "network": network, "threads": cores, "scale": scale}
+        record = {"format_version": 1, "network": network, "threads": cores, "scale": budget.scale}
         with replacing(output) as partial:
             partial.write_text(json.dumps(record | {"rows": rows}, indent=2))

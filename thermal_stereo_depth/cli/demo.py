@@ -24,13 +24,13 @@ def demo(
     from thermal_stereo_depth.bags.bag import open_bag
     from thermal_stereo_depth.bags.choices import BagChoices
     from thermal_stereo_depth.bags.recording import Recording
-    from thermal_stereo_depth.datasets.simulated_bag import write_drive
     from thermal_stereo_depth.evaluation.bag_report import evaluate_recording
     from thermal_stereo_depth.evaluation.report import REPORT_NAME
     from thermal_stereo_depth.evaluation.stopwatch import time_in_turns
     from thermal_stereo_depth.files import refuse_to_overwrite
     from thermal_stereo_depth.outputs.pictures import comparison
     from thermal_stereo_depth.outputs.result_files import write_picture, write_ply
+    from thermal_stereo_depth.simulation.bag import write_drive
     from thermal_stereo_depth.simulation.drive import DEMO_SEED, Drive, simulated_rig
 
     output = output or Path("out", time.strftime("demo-%Y%m%d-%H%M%S"))

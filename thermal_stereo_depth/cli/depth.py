@@ -11,15 +11,18 @@ from thermal_stereo_depth.cli import options
 from thermal_stereo_depth.cli.setting_options import with_options_for
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.geometry.readout import Readout
+from thermal_stereo_depth.settings import Budget, Limits
 
 
-class Kind(str, Enum):
+class OutputKind(str, Enum):
     """What can be written for a pair."""
 
     DISPARITY, DEPTH, PREVIEW, POINTS = "disparity", "depth", "preview", "points"
 
 
 @with_options_for("readout", Readout)
+@with_options_for("limits", Limits)
+@with_options_for("budget", Budget)
 def depth(
     left: options.Left,
     right: options.Right,
@@ -29,19 +32,17 @@ def depth(
     device: options.Device = "auto",
     min_disparity: options.MinDisparity = None,
     disparity_range: options.DisparityRange = None,
-    threads: options.Threads = 0,
-    scale: options.Scale = 1.0,
-    confidence_threshold: options.ConfidenceThreshold = None,
-    max_misalignment: options.MaxMisalignment = None,
     only: Annotated[
-        list[Kind] | None, typer.Option(help="Write just this kind of file; may be repeated.")
+        list[OutputKind] | None, typer.Option(help="Write just this kind of file; may be repeated.")
     ] = None,
     *,
+    budget: Budget,
+    limits: Limits,
     readout: Readout,
 ) -> None:
     """Turn two images or two folders into disparity, depth, previews and point clouds."""
-    from thermal_stereo_depth import DepthEstimator, Limits, StereoRig
-    from thermal_stereo_depth.datasets.folder import MANIFEST, image_pairs
+    from thermal_stereo_depth import DepthEstimator, StereoRig
+    from thermal_stereo_depth.datasets.folder import image_pairs, is_prepared_with
     from thermal_stereo_depth.files import blaming, refuse_to_overwrite
     from thermal_stereo_depth.images import read_image
     from thermal_stereo_depth.lanes import in_lanes, lane_count
@@ -51,11 +52,7 @@ def depth(
 
     pairs = image_pairs(left, right)
     refuse_to_overwrite(output)
-    if (
-        calibration
-        and left.resolve().is_relative_to(calibration[0].resolve().parent / "left")
-        and calibration[0].with_name(MANIFEST).exists()
-    ):
+    if calibration and is_prepared_with(left, calibration[0]):
         raise ThermalStereoError(
             f"{calibration[0]} is for raw images, and those beside it are already rectified: "
             "leave out --calibration"
@@ -65,21 +62,21 @@ def depth(
             "binning and telemetry rows amend a calibration: give --calibration"
         )
     rig = StereoRig.load(*calibration).read_out(readout) if calibration else None
-    if {Kind.DEPTH, Kind.POINTS} & set(only or []) and not (rig and rig.baseline):
-        raise ThermalStereoError("depth and points need a metric scale: give a --calibration")
-    given = options.given(
-        confidence_threshold=confidence_threshold, max_misalignment=max_misalignment
-    )
-    lanes = lane_count(threads, len(pairs))
+    writes_metres = {OutputKind.DEPTH, OutputKind.POINTS} & set(only or [])
+    if (writes_metres or limits.narrow_the_depth) and not (rig and rig.baseline):
+        raise ThermalStereoError(
+            "depth, its limits and points need a metric scale: give a --calibration"
+        )
+    lanes = lane_count(budget.threads, len(pairs))
     estimator = DepthEstimator(
         rig,
         model,
         device,
         min_disparity,
         disparity_range,
-        limits=Limits(**given),
-        threads=threads,
-        scale=scale,
+        limits=limits,
+        threads=budget.threads,
+        scale=budget.scale,
         lanes=lanes,
     )
     print(f"Running {estimator.summary}")
@@ -94,7 +91,7 @@ def depth(
                 result = estimator(*images)
         except ThermalStereoError as error:
             return None, str(error)
-        write_result(result, output, name, [kind.value for kind in only or Kind])
+        write_result(result, output, name, [kind.value for kind in only or OutputKind])
         return float(result.valid.mean()), result.warning
 
     with closing(in_lanes(serve, pairs, lanes)) as served:

@@ -10,9 +10,12 @@ from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.cli import options
 from thermal_stereo_depth.cli.setting_options import with_options_for
 from thermal_stereo_depth.errors import ThermalStereoError
+from thermal_stereo_depth.settings import Budget, Limits
 
 
 @with_options_for("choices", BagChoices)
+@with_options_for("limits", Limits, without=("min_depth", "max_depth"))  # Datasets are in pixels.
+@with_options_for("budget", Budget)
 def evaluate(
     source: options.Source,
     output: Annotated[
@@ -38,18 +41,16 @@ def evaluate(
     device: options.Device = "auto",
     min_disparity: options.MinDisparity = None,
     disparity_range: options.DisparityRange = None,
-    threads: options.Threads = 0,
-    scale: options.Scale = 1.0,
-    confidence_threshold: options.ConfidenceThreshold = None,
-    max_misalignment: options.MaxMisalignment = None,
     calibration: options.Calibration = None,
     *,
+    budget: Budget,
+    limits: Limits,
     choices: BagChoices,
 ) -> None:
     """Score a model on a bag or a dataset, into metrics.json, frames.csv and report.html."""
     from functools import partial
 
-    from thermal_stereo_depth import DepthEstimator, Limits
+    from thermal_stereo_depth import DepthEstimator
     from thermal_stereo_depth.bags.bag import is_bag, open_bag
     from thermal_stereo_depth.bags.recording import Recording
     from thermal_stereo_depth.datasets.sources import open_dataset
@@ -64,16 +65,13 @@ def evaluate(
     output = output or Path("out", time.strftime("evaluate-%Y%m%d-%H%M%S"))
     refuse_to_overwrite(output)
     gate, loaded = Gate(fail_above or []), Model.load(model)
-    given = options.given(
-        confidence_threshold=confidence_threshold, max_misalignment=max_misalignment
-    )
     make_estimator = partial(
         DepthEstimator,
         model=loaded,
         device=device,
-        limits=Limits(**given),
-        threads=threads,
-        scale=scale,
+        limits=limits,
+        threads=budget.threads,
+        scale=budget.scale,
     )
 
     if is_bag(source):
@@ -85,7 +83,7 @@ def evaluate(
                 recording.rig,
                 min_disparity=min_disparity,
                 disparity_range=disparity_range,
-                lanes=lane_count(threads, recording.most_pairs),
+                lanes=lane_count(budget.threads, recording.most_pairs),
             )
             print(f"Reading {recording.topics}\nRunning {estimator.summary}")
             result_bag = output / "bag" if write_bag else None

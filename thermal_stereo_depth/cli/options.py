@@ -20,17 +20,6 @@ Left = Annotated[Path, typer.Argument(help="The left image, or a folder of them.
 Right = Annotated[Path, typer.Argument(help="The right image, or a folder with the same names.")]
 MinDisparity = Annotated[int | None, typer.Option(help="Where the search starts.")]
 DisparityRange = Annotated[int | None, typer.Option(help="How far it goes from there.")]
-Threads = Annotated[int, typer.Option(help="The most cores that matching uses. 0: all.")]
-Scale = Annotated[float, typer.Option(help="Match at this share of the size, from 0.25 to 1.")]
-ConfidenceThreshold = Annotated[
-    float | None, typer.Option(help="Pixels with less are invalid. [default: the node's]")
-]
-MaxMisalignment = Annotated[
-    float | None,
-    typer.Option(
-        metavar="PIXELS", help="Pairs further out of line are invalid. [default: the node's]"
-    ),
-]
 Size = Annotated[tuple[int, int], typer.Option(metavar="WIDTH HEIGHT")]
 
 Source = Annotated[
@@ -55,8 +44,3 @@ MostPairs = Annotated[
     int, typer.Option("--max-pairs", min=2, help="How many pairs of a bag to take, evenly spread.")
 ]
 SplitSeed = Annotated[int, typer.Option(min=0, max=2**31, help="Chooses the test scenes of CATS.")]
-
-
-def given(**values: float | None) -> dict[str, float]:
-    """Return the options that were given, so that the rest keep defaults declared elsewhere."""
-    return {name: value for name, value in values.items() if value is not None}

@@ -39,14 +39,14 @@ def rectify(
     from thermal_stereo_depth.alignment.homographies import AGREEMENT, paper_shift
     from thermal_stereo_depth.alignment.matches import pooled_matches
     from thermal_stereo_depth.datasets.folder import image_pairs
-    from thermal_stereo_depth.evaluation.thinning import spread
     from thermal_stereo_depth.files import refuse_to_overwrite
     from thermal_stereo_depth.images import read_image
     from thermal_stereo_depth.progress import with_progress
+    from thermal_stereo_depth.thinning import spread
 
     scale = None
     if baseline is not None and field_of_view is not None and farthest is not None:
-        scale = rigs.Scale(baseline, field_of_view, farthest)
+        scale = rigs.MetricScale(baseline, field_of_view, farthest)
     elif (baseline, field_of_view, farthest) != (None, None, None):
         raise ThermalStereoError("metres need all of --baseline, --field-of-view and --farthest")
     refuse_to_overwrite(output)

@@ -1,30 +1,33 @@
 """Options derived from the settings' one declaration, which the node's parameters share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
 from pydantic.fields import FieldInfo
 
-from thermal_stereo_depth.files import Setting
+from thermal_stereo_depth.settings import Setting
 
 _Command = Callable[..., None]
-_METAVARS: dict[object, str] = {str: "TOPIC", float: "SECONDS", int: "N"}
+_METAVARS: dict[object, str] = {str: "TOPIC", float: "NUMBER", int: "N"}
 
 
-def with_options_for(parameter: str, setting: type[Setting]) -> Callable[[_Command], _Command]:
+def with_options_for(
+    parameter: str, setting: type[Setting], *, without: Collection[str] = ()
+) -> Callable[[_Command], _Command]:
     """Replace a command's keyword-only `parameter` by one option for each field of its setting."""
+    fields = {name: field for name, field in setting.model_fields.items() if name not in without}
 
     def decorate(command: _Command) -> _Command:
         @functools.wraps(command)
         def run(**values: Any) -> None:
-            fields = {name: values.pop(name) for name in setting.model_fields}
-            command(**values, **{parameter: setting(**fields)})
+            given = {name: values.pop(name) for name in fields}
+            command(**values, **{parameter: setting(**given)})
 
         options = [p for p in signature(command).parameters.values() if p.name != parameter]
-        options += [_option(name, field) for name, field in setting.model_fields.items()]
+        options += [_option(name, field) for name, field in fields.items()]
         # Typer reads both of these.
         run.__dict__["__signature__"] = Signature(options)
         run.__annotations__ = {option.name: option.annotation for option in options}

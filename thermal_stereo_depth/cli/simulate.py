@@ -16,9 +16,9 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0, help="Chooses the scenes.")] = 0,
 ) -> None:
     """Write a simulated drive with LiDAR, or separate street scenes with their labels."""
-    from thermal_stereo_depth.datasets import simulated_layouts
-    from thermal_stereo_depth.datasets.simulated_bag import write_simulated_bag
+    from thermal_stereo_depth.datasets.simulated import layouts
     from thermal_stereo_depth.files import refuse_to_overwrite
+    from thermal_stereo_depth.simulation.bag import write_simulated_bag
 
     if not 0.25 <= size[1] / max(size[0], 1) <= 2:
         raise ThermalStereoError(
@@ -27,8 +27,8 @@ def simulate(
     refuse_to_overwrite(output)
     writers = {
         "bag": write_simulated_bag,
-        "folder": simulated_layouts.write_simulated_folder,
-        "cats": simulated_layouts.write_simulated_cats,
+        "folder": layouts.write_simulated_folder,
+        "cats": layouts.write_simulated_cats,
     }
     writers[layout](output, count, size, seed)
     print(f"Wrote {count} pairs to {output}")

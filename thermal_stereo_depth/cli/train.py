@@ -59,10 +59,12 @@ def train(
     from thermal_stereo_depth.bags.bag import is_bag
     from thermal_stereo_depth.datasets.sources import open_dataset
     from thermal_stereo_depth.runtimes.choice import torch_device
+    from thermal_stereo_depth.training.recipe import Recipe
     from thermal_stereo_depth.training.run import choose_recipe, load_origin, run_training
     from thermal_stereo_depth.training.workers import joining_workers
 
-    if origin is None and network in (None, "embernet") and is_bag(source):
+    named = Recipe.load(recipe_file, changes).network if recipe_file else network
+    if origin is None and named in (None, "embernet") and is_bag(source):
         origin = Path("bundled")  # One recording is too little to learn from scratch.
     start = load_origin(origin)
     is_simulated = str(source) == "simulated" and not source.exists()

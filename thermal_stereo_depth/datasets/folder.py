@@ -28,6 +28,12 @@ class Manifest(BaseModel):
     test: list[str] = []
 
 
+def is_prepared_with(left: Path, rig_file: Path) -> bool:
+    """Whether left images are those that `prepare` rectified with this very rig file."""
+    is_beside = left.resolve().is_relative_to(rig_file.resolve().parent / "left")
+    return is_beside and rig_file.with_name(MANIFEST).exists()
+
+
 def image_pairs(left: Path, right: Path) -> dict[str, tuple[Path, Path]]:
     """Return the pairs by name. A file without its partner is refused, never matched by order."""
     for path in (left, right):

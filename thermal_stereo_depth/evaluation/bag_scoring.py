@@ -18,7 +18,6 @@ from thermal_stereo_depth.evaluation.gallery import Exhibit
 from thermal_stereo_depth.evaluation.metrics import Figures
 from thermal_stereo_depth.evaluation.scoring import FrameScore, Scores
 from thermal_stereo_depth.evaluation.sgbm import TUNING_PAIRS, Sgbm, tuned_sgbm
-from thermal_stereo_depth.evaluation.thinning import Thinned, spread
 from thermal_stereo_depth.geometry.rectifier import PairRectifier
 from thermal_stereo_depth.images import grey_pair
 from thermal_stereo_depth.lanes import in_lanes
@@ -26,6 +25,7 @@ from thermal_stereo_depth.outputs.pictures import preview, scored_picture
 from thermal_stereo_depth.progress import with_progress
 from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.streams.frames import SECOND
+from thermal_stereo_depth.thinning import Thinned, spread
 
 _NEAR_COPIES = 50  # Of this many pairs in a row, one is enough to tune SGBM on.
 

@@ -21,7 +21,7 @@ from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.networks.normalisation import local_contrast
 from thermal_stereo_depth.pipeline import Pipeline
 from thermal_stereo_depth.runtimes.choice import torch_device
-from thermal_stereo_depth.runtimes.interface import Budget
+from thermal_stereo_depth.settings import Budget
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 WHOLE_CALL = "whole call"

@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from thermal_stereo_depth.arrays import Array
-from thermal_stereo_depth.evaluation.thinning import Thinned
+from thermal_stereo_depth.thinning import Thinned
 
 _CANDIDATES = 16
 

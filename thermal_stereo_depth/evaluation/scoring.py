@@ -14,12 +14,12 @@ from thermal_stereo_depth.evaluation.breakdowns import ByConfidence, ByDistance
 from thermal_stereo_depth.evaluation.gallery import Exhibit, Gallery
 from thermal_stereo_depth.evaluation.metrics import Figures
 from thermal_stereo_depth.evaluation.sgbm import TUNING_PAIRS, Sgbm, tuned_sgbm
-from thermal_stereo_depth.evaluation.thinning import spread
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.outputs.pictures import scored_picture
 from thermal_stereo_depth.progress import with_progress
 from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.rig_faults import summarised
+from thermal_stereo_depth.thinning import spread
 
 
 @dataclass(frozen=True)

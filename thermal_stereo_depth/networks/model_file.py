@@ -18,7 +18,6 @@ import torch
 
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import blaming, check_file_size, replacing
-from thermal_stereo_depth.geometry.formats.pickles import Recorded, read_inert
 from thermal_stereo_depth.networks.checkpoint import (
     BUNDLED_CHECKPOINT,
     MAX_WEIGHTS_FILE,
@@ -27,6 +26,7 @@ from thermal_stereo_depth.networks.checkpoint import (
 )
 from thermal_stereo_depth.networks.description import ModelDescription
 from thermal_stereo_depth.networks.matcher import Matcher
+from thermal_stereo_depth.pickles import Recorded, read_inert
 
 _DESCRIPTION = "thermal_stereo_depth.json"
 

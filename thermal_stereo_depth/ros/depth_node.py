@@ -17,7 +17,6 @@ from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.geometry.formats.camera_info import same_calibration
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.model_file import Model
-from thermal_stereo_depth.result import Limits
 from thermal_stereo_depth.ros.diagnostics import DiagnosticsPublisher
 from thermal_stereo_depth.ros.lidar import LidarCheck
 from thermal_stereo_depth.ros.messages import array_from_message
@@ -27,6 +26,7 @@ from thermal_stereo_depth.ros.subscriptions import CameraSubscription, foreign_i
 from thermal_stereo_depth.ros.synchroniser import Synchroniser
 from thermal_stereo_depth.ros.transport import transport_profile
 from thermal_stereo_depth.runtimes.choice import choose_runtime
+from thermal_stereo_depth.settings import Limits
 from thermal_stereo_depth.streams import health
 from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
 from thermal_stereo_depth.streams.frames import SECOND, Frame

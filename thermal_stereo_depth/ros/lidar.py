@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 from tf2_ros import Buffer, TransformException, TransformListener
 
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.evaluation import metrics, running
+from thermal_stereo_depth.evaluation import lidar_health, metrics
 from thermal_stereo_depth.geometry.lidar import lidar_disparity
 from thermal_stereo_depth.geometry.poses import pose_from_transform
 from thermal_stereo_depth.geometry.rig import StereoRig
@@ -21,8 +21,8 @@ from thermal_stereo_depth.ros.subscriptions import FollowingSubscription, is_rem
 from thermal_stereo_depth.streams.cloud_messages import points_of
 from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.health import Review
+from thermal_stereo_depth.streams.messages import frame_id_of
 from thermal_stereo_depth.streams.newest import Newest
-from thermal_stereo_depth.streams.outputs import frame_id_of
 from thermal_stereo_depth.streams.scans import ScanMatcher
 from thermal_stereo_depth.streams.timing import Timing
 from thermal_stereo_depth.streams.topic_names import LIDAR_TOPIC
@@ -47,7 +47,7 @@ class LidarCheck:
         self._last_arrival: int | None = None
         self._transforms, self._listener = Buffer(), None
         self._lock, self._matcher = threading.Lock(), ScanMatcher(timing)
-        self._score = running.RunningScore(time.monotonic())
+        self._health = lidar_health.LidarHealth(time.monotonic())
         self._jobs: Newest[tuple[Frame, Frame]] = Newest()
         self._worker = threading.Thread(target=self._work, name="lidar", daemon=True)
         self._worker.start()
@@ -61,7 +61,7 @@ class LidarCheck:
     def add(self, left: Frame, result: DepthResult, header: Header) -> None:
         """Take a result that has been published."""
         if self.is_live:
-            self._score.count(running.PAIRS)
+            self._health.count(lidar_health.PAIRS)
             served = _Served(result, header, frame_id_of(left.message))
             with self._lock:
                 self._matcher.add_frame(replace(left, message=served))
@@ -81,7 +81,7 @@ class LidarCheck:
             return None
         with self._lock:
             advice = self._matcher.advice
-        return self._score.review(time.monotonic(), self._scans.topic, advice)
+        return self._health.review(time.monotonic(), self._scans.topic, advice)
 
     def close(self) -> None:
         """Let the scan in hand finish."""
@@ -90,7 +90,7 @@ class LidarCheck:
 
     def _on_scan(self, cloud: PointCloud2) -> None:
         self._last_arrival = time.monotonic_ns()
-        self._score.count(running.SCANS)
+        self._health.count(lidar_health.SCANS)
         with self._lock:
             has_jumped = self._matcher.add_scan(cloud, self._last_arrival)
         if has_jumped:  # tf2 would refuse every moving transform as old.
@@ -108,9 +108,9 @@ class LidarCheck:
             try:
                 self._check(job[0].message, job[1].message)
             except ThermalStereoError as error:
-                self._score.count_fault(str(error))
+                self._health.count_fault(str(error))
             except Exception as error:  # A reliable publish can raise under load; the next may not.
-                self._score.count_fault(repr(error))
+                self._health.count_fault(repr(error))
 
     def _check(self, served: _Served, cloud: PointCloud2) -> None:
         result, rig = served.result, self._posed_rig(served, cloud.header.frame_id.lstrip("/"))
@@ -122,7 +122,7 @@ class LidarCheck:
                 f"no point is in view: check that {served.raw_frame_id} is an optical frame"
             )
         pixels = result.disparity[scored], result.valid[scored], labels[scored]
-        self._score.add(
+        self._health.add(
             metrics.error_metrics(*pixels)
             | metrics.depth_metrics(*pixels, rig.disparity_at_one_metre)
         )

@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.streams.image_messages import pack_image, pixels_of
-from thermal_stereo_depth.streams.outputs import Messages
+from thermal_stereo_depth.streams.messages import Messages
 
 _BRIDGE = CvBridge()
 

@@ -17,13 +17,11 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from thermal_stereo_depth.errors import ThermalStereoError
-from thermal_stereo_depth.files import Setting
 from thermal_stereo_depth.geometry.readout import Readout
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.description import MAX_RANGE
-from thermal_stereo_depth.result import Limits
-from thermal_stereo_depth.runtimes.interface import Budget
-from thermal_stereo_depth.streams.outputs import POINTS_STRIDE
+from thermal_stereo_depth.settings import Budget, Limits, Setting
+from thermal_stereo_depth.streams.messages import POINTS_STRIDE
 from thermal_stereo_depth.streams.timing import Timing
 
 

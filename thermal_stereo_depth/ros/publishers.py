@@ -20,7 +20,7 @@ from thermal_stereo_depth.result import DepthResult
 from thermal_stereo_depth.ros.events import NO_PUBLISHER_EVENTS
 from thermal_stereo_depth.ros.messages import MESSAGES
 from thermal_stereo_depth.streams.frames import Frame
-from thermal_stereo_depth.streams.outputs import LIDAR_DISPARITY, frame_id_of, rectified_frame_id
+from thermal_stereo_depth.streams.messages import LIDAR_DISPARITY, frame_id_of, rectified_frame_id
 
 _TOPICS = {
     "disparity": DisparityImage,

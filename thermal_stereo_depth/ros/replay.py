@@ -18,9 +18,9 @@ from thermal_stereo_depth.bags.choices import BagChoices
 from thermal_stereo_depth.bags.messages import Record
 from thermal_stereo_depth.bags.playlist import Playlist
 from thermal_stereo_depth.bags.topics import find_topics
-from thermal_stereo_depth.datasets.simulated_bag import write_drive
 from thermal_stereo_depth.files import blaming
 from thermal_stereo_depth.ros.parameters import Calibration, declare_fields
+from thermal_stereo_depth.simulation.bag import write_drive
 from thermal_stereo_depth.simulation.drive import DEMO_FRAMES, DEMO_SEED, Drive, simulated_rig
 from thermal_stereo_depth.streams.camera_infos import refuse_second_rectification
 from thermal_stereo_depth.streams.frames import SECOND

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.samples import LabelledPair, Sample
-from thermal_stereo_depth.datasets.simulated import SimulatedCrops
+from thermal_stereo_depth.datasets.simulated.crops import SimulatedCrops
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.normalisation import normalise_contrast
 from thermal_stereo_depth.training.recipe import Recipe

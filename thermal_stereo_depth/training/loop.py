@@ -1,7 +1,6 @@
 """The training loop. It can be killed at any moment, and goes on from its last checkpoint."""
 
 import math
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +11,10 @@ from thermal_stereo_depth.datasets.samples import Dataset, LabelledPair
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.evaluation.scoring import mean_epe
-from thermal_stereo_depth.evaluation.thinning import spread
-from thermal_stereo_depth.lanes import in_lanes
+from thermal_stereo_depth.lanes import core_count, in_lanes
 from thermal_stereo_depth.networks.checkpoint import Checkpoint
 from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.thinning import spread
 from thermal_stereo_depth.training.board import write_scalars
 from thermal_stereo_depth.training.crops import Crops
 from thermal_stereo_depth.training.run_state import BEST_NAME, LAST_NAME, RunState, Validation
@@ -99,7 +98,7 @@ class Loop:
     def _batches(self) -> Iterator[list[LabelledPair]]:
         """Return this process's part of each batch in order, read ahead on other threads."""
         batch, workers = self._recipe.batch, self._workers
-        threads = 1 if workers.device.type == "cpu" else min(8, os.cpu_count() or 1)
+        threads = 1 if workers.device.type == "cpu" else min(8, core_count())
 
         def read(step: int) -> list[LabelledPair]:
             return [

@@ -5,7 +5,7 @@ from functools import partial
 import torch
 
 from thermal_stereo_depth.datasets.samples import Dataset, Sample
-from thermal_stereo_depth.datasets.simulated import SimulatedCrops
+from thermal_stereo_depth.datasets.simulated.crops import SimulatedCrops
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.networks.checkpoint import build_network
 from thermal_stereo_depth.networks.description import MAX_RANGE, ModelDescription, Search

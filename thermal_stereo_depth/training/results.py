@@ -11,10 +11,10 @@ from thermal_stereo_depth.evaluation.charts import chart_url
 from thermal_stereo_depth.evaluation.metrics import FIGURE_NAMES, Figures
 from thermal_stereo_depth.evaluation.scoring import Scores, score
 from thermal_stereo_depth.evaluation.sections import Section, comparison_section, frames_section
-from thermal_stereo_depth.evaluation.thinning import spread
 from thermal_stereo_depth.networks.checkpoint import Checkpoint
 from thermal_stereo_depth.networks.description import Search
 from thermal_stereo_depth.networks.model_file import Model
+from thermal_stereo_depth.thinning import spread
 from thermal_stereo_depth.training.run_state import LAST_NAME, MODEL_NAME, RunState
 
 # Akyuz and Bilge's Tables I and II, for the training and the test set.

@@ -114,7 +114,7 @@ def read_camera_infos(left_fields: dict[str, Any], right_fields: dict[str, Any])
     if not any(projection[:, 3].any() for projection in projections):
         if right_info.T_cn_cnm1 is not None:
             return left, right, rectification_from_pose(left, right, right_info.T_cn_cnm1)
-        if left_info.T_cn_cnm1 is not None:
+        if left_info.T_cn_cnm1 is not None:  # Files given in the wrong order are then told so.
             pose = np.linalg.pinv(left_info.T_cn_cnm1)
             return left, right, rectification_from_pose(left, right, pose)
         check_separation(np.zeros(3))

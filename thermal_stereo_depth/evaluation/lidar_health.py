@@ -12,7 +12,7 @@ _WINDOW = 5  # Reviews.
 _GRACE_SECONDS = 4.5
 
 
-class RunningScore:
+class LidarHealth:
     """Takes events from any thread, and reviews the last few seconds of them."""
 
     def __init__(self, now: float) -> None:

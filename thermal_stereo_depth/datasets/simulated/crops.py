@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.datasets.samples import LabelledPair
-from thermal_stereo_depth.datasets.simulated_cameras import photograph
-from thermal_stereo_depth.datasets.simulated_railings import with_railing
+from thermal_stereo_depth.datasets.simulated.cameras import photograph
+from thermal_stereo_depth.datasets.simulated.railings import with_railing
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
 from thermal_stereo_depth.simulation.scenes import clutter_scene, log_uniform, street_scene

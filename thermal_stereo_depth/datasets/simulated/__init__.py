@@ -1,0 +1,1 @@
+"""Pairs from the simulator: crops to train on, and datasets on disk."""
