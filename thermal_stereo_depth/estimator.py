@@ -82,7 +82,8 @@ class DepthEstimator:
     def pipeline(self, size: tuple[int, int]) -> Pipeline:
         """Return the graph for raw images of one width and height."""
         warp = PairWarp(self._rectifier, size)
-        matcher = ScaledMatcher(self.runtime.matcher, self.search, size, self._scale)
+        view_size = self.rig.rectification.view.size if self.rig else size
+        matcher = ScaledMatcher(self.runtime.matcher, self.search, view_size, self._scale)
         return Pipeline(warp, matcher, self.search.start, self._metre or 1.0)
 
     def bounds(self) -> Array:

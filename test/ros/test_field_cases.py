@@ -179,6 +179,17 @@ def test_case_06_an_empty_camera_info_is_refused_where_there_is_no_better(bench)
     assert bench.status("camera_info is empty").level == ERROR
 
 
+def test_half_of_a_new_calibration_gives_no_depth(bench):
+    left = camera_info(cx=156.0)
+    [publisher] = [p for p in bench.node.publishers if p.topic == "left/camera_info"]
+    before = bench.count("dropped_uncalibrated")
+    publisher.publish(left)
+    bench.spin(0.3)
+    bench.send(wall(20))
+    assert bench.count("dropped_uncalibrated") == before + 1
+    assert not bench.received["disparity"]
+
+
 def test_case_07_a_difference_in_cx_still_gives_five_metres(tmp_path):
     with Bench(tmp_path) as bench:
         bench.listen("disparity", "depth/image", "points2")

@@ -14,7 +14,6 @@ from std_msgs.msg import Header
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.estimator import DepthEstimator
 from thermal_stereo_depth.files import blaming
-from thermal_stereo_depth.geometry.formats.camera_info import same_calibration
 from thermal_stereo_depth.geometry.rig import StereoRig
 from thermal_stereo_depth.networks.model_file import Model
 from thermal_stereo_depth.ros.diagnostics import DiagnosticsPublisher
@@ -28,7 +27,11 @@ from thermal_stereo_depth.ros.transport import transport_profile
 from thermal_stereo_depth.runtimes.choice import choose_runtime
 from thermal_stereo_depth.settings import Limits
 from thermal_stereo_depth.streams import health
-from thermal_stereo_depth.streams.camera_infos import is_empty, refuse_second_rectification
+from thermal_stereo_depth.streams.camera_infos import (
+    InfoPair,
+    is_empty,
+    refuse_second_rectification,
+)
 from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.newest import Newest
 from thermal_stereo_depth.streams.pairing import PairingRules
@@ -52,7 +55,7 @@ class DepthNode(Node):
         self._rules = rules = PairingRules(settings)
         self._health = health.Health(rules, transport_profile(), time.monotonic())
         self._synchroniser = Synchroniser(rules, partial(self._health.count, health.UNPAIRED))
-        self._infos: dict[int, CameraInfo] = {}
+        self._infos = InfoPair()
         self._cameras = [
             CameraSubscription(
                 self, side, partial(self._on_image, side), partial(self._on_info, side)
@@ -135,6 +138,7 @@ class DepthNode(Node):
             self._health.forget_pause(time.monotonic())
         for camera in self._cameras:
             camera.follow(is_asleep=self._is_asleep)
+        self._use_new_infos()
         self._lidar.follow(self._estimator.rig if self._estimator else None)
 
     def _on_info(self, side: int, info: CameraInfo) -> None:
@@ -142,12 +146,16 @@ class DepthNode(Node):
         # A driver without a calibration may publish beside the node that has one.
         if self._has_calibration_file or (self._estimator and is_empty(info)):
             return
-        earlier, self._infos[side] = self._infos.get(side), info
-        if len(self._infos) < 2 or (earlier and same_calibration(earlier, info)):
+        if self._infos.add(side, info, time.monotonic()):
+            self._estimator = None
+            self._use_new_infos()
+
+    def _use_new_infos(self) -> None:
+        if (infos := self._infos.take_new(time.monotonic())) is None:
             return
-        self._estimator = self._health.calibration_fault = None
+        self._health.calibration_fault = None
         try:
-            self._use_rig(StereoRig.from_camera_info(self._infos[0], self._infos[1]))
+            self._use_rig(StereoRig.from_camera_info(*infos))
             self._health.forget_pause(time.monotonic())
         except ThermalStereoError as error:
             self._health.calibration_fault = str(error)
@@ -158,7 +166,7 @@ class DepthNode(Node):
         if pair is None:
             return
         self._health.count(health.PAIRS)
-        is_stale = self._infos and any(camera.has_missed_infos for camera in self._cameras)
+        is_stale = self._infos.latest and any(camera.has_missed_infos for camera in self._cameras)
         if self._estimator is None or self._estimator.rig is None or is_stale:
             self._health.count(health.UNCALIBRATED)
             return
