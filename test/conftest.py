@@ -10,6 +10,7 @@ import pytest
 import torch
 from hypothesis import settings
 
+from thermal_stereo_depth import DepthEstimator
 from thermal_stereo_depth.cli.main import main
 from thermal_stereo_depth.datasets.simulated.layouts import write_simulated_cats
 from thermal_stereo_depth.networks.model_file import Model
@@ -52,6 +53,11 @@ def data():
 @pytest.fixture(scope="session")
 def bundled():
     return Model.load()
+
+
+@pytest.fixture(scope="session")
+def estimator(bundled):
+    return DepthEstimator(model=bundled)
 
 
 @pytest.fixture(scope="session")

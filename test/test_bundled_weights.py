@@ -1,8 +1,8 @@
 """The bundled model on its default runtime. With `-s`, this prints the model card's figures."""
 
-from functools import cache
 from itertools import product
 
+from scenes import SEEDS, SIZE, real_pairs, street
 from synthetic import wall_pair
 
 import cv2
@@ -10,21 +10,13 @@ import numpy as np
 import pytest
 
 from thermal_stereo_depth import DepthEstimator
-from thermal_stereo_depth.datasets.folder import image_pairs, read_label
-from thermal_stereo_depth.datasets.simulated.cameras import photograph as through_cameras
-from thermal_stereo_depth.datasets.simulated.crops import _render
 from thermal_stereo_depth.evaluation.metrics import (
     disparity_metrics,
     mean_over_frames,
     scored_pixels,
 )
-from thermal_stereo_depth.geometry.rectifier import PairRectifier
-from thermal_stereo_depth.images import read_image
-from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 from thermal_stereo_depth.simulation.sensor import Sensor
 
-SIZE = (640, 512)
-SEEDS = (11, 12, 13, 14)
 # The errors of the best of 48 SGBM settings on each set's own labels.
 CLEAN_SGBM = {"epe": 0.84, "bad3": 3.2}
 DEGRADED_SGBM = {"epe": 3.11, "bad1": 28.6, "bad3": 13.1}
@@ -39,24 +31,6 @@ MOST_ERROR = {
     "thermal_ms2": {"bad3": 1},
     "thermal_cats": {"bad3": 1},
 }
-
-
-@pytest.fixture(scope="module")
-def estimator(bundled):
-    return DepthEstimator(model=bundled)
-
-
-@cache
-def street(seed, size=SIZE, baseline=0.4):
-    """A rectified pair in counts, and its exact disparity."""
-    drive = Drive(simulated_rig(size, baseline), frames=1, seed=seed)
-    return *PairRectifier(drive.rig)(*np.float32(drive.images(0))), drive.disparity(0)
-
-
-def real_pairs(folder):
-    for stem, paths in image_pairs(folder / "left", folder / "right").items():
-        [label] = (folder / "disparity").glob(f"{stem}.*")
-        yield *map(read_image, paths), read_label(label)
 
 
 def score(name, estimator, pairs):
@@ -223,74 +197,6 @@ def test_a_black_border_is_unknown(estimator):
     valid = estimator(left, right).valid
     assert not valid[left == 0].any()
     assert valid[300:440, 100:520].mean() > 0.9
-
-
-def knocked(image, rows, roll=0.0):
-    """Move an image down, and by `roll` rows more at its right edge and fewer at its left."""
-    height, width = image.shape[:2]
-    move = np.float32([[1, 0, 0], [2 * roll / width, 1, rows - roll]])
-    return cv2.warpAffine(image, move, (width, height), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-
-
-@pytest.mark.parametrize("rows", [0, 0.6, -1.5, 3, -5, 10, 18])
-def test_case_15_misalignment_is_measured_and_named_and_past_2_px_gives_no_depth(estimator, rows):
-    for left, right, _ in map(street, SEEDS):
-        result = estimator(left, knocked(right, rows))
-        if rows < 10 or not np.isnan(result.misalignment):  # Far off, few matches are right.
-            assert result.misalignment == pytest.approx(rows, abs=0.2 + 0.15 * abs(rows))
-        assert ("out of vertical alignment" in result.warning) == (abs(rows) > 1)
-        assert result.valid.any() == result.confidence.any() == (abs(rows) < 2)
-
-
-def test_case_15_a_rolled_camera_is_noticed(estimator):
-    for left, right, _ in map(street, SEEDS):
-        assert not estimator(left, knocked(right, 0, roll=6)).valid.any()
-
-
-def test_case_15_swapped_cameras_give_no_depth(estimator):
-    for left, right, _ in map(street, SEEDS):
-        result = estimator(right, left)
-        assert result.valid.mean() <= 0.002
-        assert "swapped" in result.warning
-
-
-def test_case_15_a_swap_is_noticed_though_far_things_match_either_way(estimator):
-    for left, right, _ in (street(seed, (320, 256), 0.1) for seed in SEEDS):
-        assert not estimator(left, right).warning
-        assert not estimator(right, left).valid.any()
-
-
-@pytest.mark.parametrize("name", ["middlebury_degraded", "thermal_ms2", "thermal_cats"])
-def test_case_15_on_real_pairs(data, bundled, estimator, name):
-    signed = DepthEstimator(model=bundled, min_disparity=-40)
-    match = signed if name == "thermal_cats" else estimator
-    for left, right, _ in real_pairs(data / name):
-        own, result = match(left, right).misalignment, match(left, knocked(right, 3))
-        print(f"\n{name}: {own:.2f} px, and moved by 3, {result.misalignment:.2f} px")
-        assert result.misalignment - own == pytest.approx(3, abs=0.5)
-        assert not result.valid.any()
-        assert match is signed or estimator(right, left).valid.mean() <= 0.002
-
-
-@pytest.mark.slow
-def test_case_15_over_varied_scenes_and_cameras(estimator):
-    """Stripes, and a road that shows only lines, look right at another depth."""
-    pairs = [
-        through_cameras(_render((320, 256), 48, 5, n), np.random.default_rng(n)) for n in range(60)
-    ]
-    faults = {
-        "sound": lambda left, right: (left, right),
-        "3 px": lambda left, right: (left, knocked(np.float32(right), 3)),
-        "30 px": lambda left, right: (left, knocked(np.float32(right), 30)),
-        "swapped": lambda left, right: (right, left),
-    }
-    for name, fault in faults.items():
-        results = [(estimator(*fault(pair.left, pair.right)), pair.disparity) for pair in pairs]
-        wrong = [100 * (r.valid & (np.abs(r.disparity - d) > 3)).mean() for r, d in results]
-        named = sum(bool(result.warning) for result, _ in results)
-        print(f"\n{name}: {named} named; wrong and valid {np.mean(wrong):.1f}%, {max(wrong):.0f}%")
-        assert np.mean(wrong) < 2.5
-        assert {"sound": named == 0, "30 px": True}.get(name, named >= 50)
 
 
 @pytest.mark.parametrize("faintness", [5, 40])

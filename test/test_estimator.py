@@ -22,7 +22,6 @@ import yaml
 from thermal_stereo_depth import DepthEstimator, Limits, Readout, StereoRig, ThermalStereoError
 from thermal_stereo_depth.bags.messages import MESSAGES
 from thermal_stereo_depth.geometry.camera import Camera, pinhole_matrix
-from thermal_stereo_depth.rig_faults import summarised
 from thermal_stereo_depth.simulation.drive import Drive, simulated_rig
 
 
@@ -150,27 +149,13 @@ def test_case_08_a_camera_info_with_binning_and_a_region(drive, bundled):
         StereoRig.from_camera_info(infos[0], replace(infos[1], roi=replace(region, x_offset=99)))
 
 
-def test_case_15_raw_frames_of_swapped_cameras(drive, bundled):
-    result = DepthEstimator(drive.rig, bundled)(*drive.images(0)[::-1])
-    assert np.isnan(result.depth).all()
-    assert "swapped" in result.warning
-
-
-def test_one_camera_on_both_inputs_is_not_an_open_road(bundled):
-    left, _ = wall_pair(20)
-    result = DepthEstimator(parallel_rig(), bundled)(left, left)
-    assert not result.confidence.any()
-    assert "same picture" in result.warning
-
-
-def test_case_15_a_low_threshold_does_not_hide_a_swap(bundled):
-    estimator = DepthEstimator(parallel_rig(), bundled, limits=Limits(confidence_threshold=0))
-    assert not estimator(*wall_pair(20)[::-1]).valid.any()
-
-
-def test_a_summary_gives_the_median_warning_of_each_kind():
-    warnings = ["", "Blind.", *(f"{px:.1f} px out." for px in (13, 2.5, 10, 9, 11, 3, 12))]
-    assert summarised(warnings) == ["In 7 of 9 pairs: 10.0 px out.", "In 1 of 9 pairs: Blind."]
+def test_views_of_another_size_than_the_frames_match_at_a_smaller_scale(bundled):
+    rig = parallel_rig()
+    view = replace(rig.rectification.view, size=(288, 224))
+    rig = replace(rig, rectification=replace(rig.rectification, view=view))
+    depth = DepthEstimator(rig, bundled, scale=0.5)(*wall_pair(20)).depth
+    assert depth.shape == (224, 288)
+    assert np.nanmedian(depth) == pytest.approx(5, abs=0.1)
 
 
 def test_the_depth_range(bundled):
