@@ -124,8 +124,8 @@ def gain_controlled(image, low, high, gamma):
 
 
 def with_dead_pixels(image):
-    image, places = image.copy(), np.random.default_rng(0).integers(image.size, size=60)
-    image.flat[places] = [0, 16383] * 30
+    image, places = image.copy(), np.random.default_rng(0).integers(image.size, size=1300)
+    image.flat[places] = [0, 65535] * 650
     return image
 
 

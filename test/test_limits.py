@@ -68,6 +68,15 @@ def test_headers_that_another_library_writes(mode, options):
     assert decode_image(np.frombuffer(file.getvalue(), np.uint8)).shape == (40, 70)
 
 
+def test_a_tiff_may_hold_a_thumbnail_but_no_second_frame(tmp_path):
+    frame = Image.new("I;16", (70, 40))
+    for name, second in [("thumbnail", Image.new("L", (35, 20))), ("stack", frame.copy())]:
+        frame.save(tmp_path / f"{name}.tif", save_all=True, append_images=[second])
+    assert read_image(tmp_path / "thumbnail.tif").shape == (40, 70)
+    with pytest.raises(ThermalStereoError, match="several frames"):
+        read_image(tmp_path / "stack.tif")
+
+
 def test_a_pgm_with_comments():
     assert declared_size(b"P5\r\n# 9 9\n70 # wide\n40\n255\n") == (70, 40)
 

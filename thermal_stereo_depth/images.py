@@ -2,7 +2,9 @@
 
 import re
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -11,6 +13,7 @@ import numpy as np
 from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 from thermal_stereo_depth.files import MEGABYTE, blaming, check_file_size
+from thermal_stereo_depth.stuck_pixels import mend_stuck_pixels
 
 MIN_SIDE, MAX_SIDE = 32, 4096
 MAX_IMAGE_FILE = 512 * MEGABYTE
@@ -71,18 +74,27 @@ def _jpeg_size(content: bytes) -> tuple[int, int]:
 
 
 def _tiff_size(content: bytes) -> tuple[int, int]:
+    pages = list(islice(_tiff_pages(content), 2))
+    if pages[1:] == [pages[0]]:  # A page of another size is a thumbnail.
+        raise ThermalStereoError("is a TIFF of several frames: save each as a file of its own")
+    return pages[0]
+
+
+def _tiff_pages(content: bytes) -> Iterator[tuple[int, int]]:
     order = "<" if content.startswith(b"II") else ">"
     is_big = b"+" in content[2:4]
     offset, counter = (order + "Q", order + "Q") if is_big else (order + "I", order + "H")
-    word = struct.calcsize(offset)
-    at = struct.unpack_from(offset, content, word)[0] + struct.calcsize(counter)
-    sides: dict[int, int] = {}
-    while len(sides) < 2:
-        tag, kind = struct.unpack_from(order + "HH", content, at)
-        if tag in (_TIFF_WIDTH, _TIFF_HEIGHT):
-            sides[tag] = struct.unpack_from(order + _TIFF_INTEGERS[kind], content, at + 4 + word)[0]
-        at += 4 + 2 * word
-    return sides[_TIFF_WIDTH], sides[_TIFF_HEIGHT]
+    word = at = struct.calcsize(offset)
+    while page := struct.unpack_from(offset, content, at)[0]:
+        at, sides = page + struct.calcsize(counter), {}
+        for _ in range(struct.unpack_from(counter, content, page)[0]):
+            tag, kind = struct.unpack_from(order + "HH", content, at)
+            if tag in (_TIFF_WIDTH, _TIFF_HEIGHT):
+                [sides[tag]] = struct.unpack_from(
+                    order + _TIFF_INTEGERS[kind], content, at + 4 + word
+                )
+            at += 4 + 2 * word
+        yield sides[_TIFF_WIDTH], sides[_TIFF_HEIGHT]
 
 
 def read_image(path: Path) -> Array:
@@ -102,7 +114,7 @@ def check_size(size: tuple[int, int]) -> None:
 
 
 def grey_pair(left: Array, right: Array) -> Array:
-    """Return a float32 2xHxW copy of both images, or refuse them."""
+    """Return a float32 2xHxW copy of both images without stuck pixels, or refuse them."""
     with blaming("left image"):
         left = _grey(np.asarray(left))
     with blaming("right image"):
@@ -114,6 +126,8 @@ def grey_pair(left: Array, right: Array) -> Array:
         )
     pair = np.empty((2, *left.shape), np.float32)
     pair[0], pair[1] = left, right
+    for image in pair:
+        mend_stuck_pixels(image)
     return pair
 
 
