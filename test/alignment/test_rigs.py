@@ -131,6 +131,15 @@ def test_real_pairs_under_a_known_warp(data, name):
     assert error < 0.5
 
 
+def test_a_real_pair_with_its_true_scale(data):
+    [(left, right)] = image_pairs(
+        *(data / "thermal_ms2" / side for side in ("left", "right"))
+    ).values()
+    matches = pooled_matches([(read_image(left), read_image(right))])
+    rig = rig_from_fundamental(matches, MetricScale(0.3039, 79.06, farthest=100))
+    assert np.median(np.abs(rectified_offsets(rig, matches)[:, 1])) < 0.3
+
+
 def test_real_raw_pairs(data):
     paths = image_pairs(data / "unrectified" / "left", data / "unrectified" / "right")
     matches = pooled_matches(

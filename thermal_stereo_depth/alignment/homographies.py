@@ -8,6 +8,7 @@ from thermal_stereo_depth.arrays import Array
 from thermal_stereo_depth.errors import ThermalStereoError
 
 AGREEMENT = 1.5  # Pixels of vertical error within which a match supports an answer.
+_FIT = 0.7  # Pixels within which a match takes part in a fit.
 _LEAST_FOR_SHIFT, _LEAST_FOR_FUNDAMENTAL = 20, 60
 _MORE_PAIRS = "record more pairs, with warm objects near and far and all over the image"
 
@@ -48,7 +49,7 @@ def fundamental_matrix(matches: Matches) -> tuple[Array, Matches]:
     """Return F, with right' F left = 0, and the matches behind it; refuse if they leave it open."""
     _require(len(matches), _LEAST_FOR_FUNDAMENTAL, "matches were found")
     fundamental, mask = cv2.findFundamentalMat(
-        matches.left, matches.right, cv2.USAC_ACCURATE, 0.7, 0.9999, 10_000
+        matches.left, matches.right, cv2.USAC_ACCURATE, _FIT, 0.9999, 10_000
     )
     agreeing = matches.where(
         np.zeros(len(matches), bool) if fundamental is None else mask[:, 0] > 0
@@ -62,6 +63,16 @@ def fundamental_matrix(matches: Matches) -> tuple[Array, Matches]:
     if len(agreeing) - on_plane.sum() < max(15, 0.1 * len(agreeing)):
         raise ThermalStereoError(f"the matches lie on one plane, or all far away: {_MORE_PAIRS}")
     return fundamental, agreeing
+
+
+def essential_matrix(matches: Matches, intrinsics: Array) -> Array:
+    """Fit E anew. K' F K has two freedoms too many, and its nearest pose misses by pixels."""
+    essential, _ = cv2.findEssentialMat(
+        matches.left, matches.right, intrinsics, cv2.USAC_ACCURATE, 0.9999, _FIT
+    )
+    if essential is None:
+        raise ThermalStereoError("no pose fits the matches: check the field of view, or calibrate")
+    return essential[:3]
 
 
 def mallon_whelan(fundamental: Array, size: tuple[int, int]) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ import numpy as np
 from thermal_stereo_depth.alignment.homographies import (
     AGREEMENT,
     deepest_disparity,
+    essential_matrix,
     fundamental_matrix,
     mallon_whelan,
     translation,
@@ -53,7 +54,7 @@ def rig_from_fundamental(matches: Matches, scale: MetricScale | None) -> StereoR
     if scale is not None:
         # Homographies leave a tilt of the disparity open. Known intrinsics give the true rotations.
         camera = camera_from_field_of_view(matches.size, scale.field_of_view)
-        *turns, direction = cv2.decomposeEssentialMat(camera.matrix.T @ fundamental @ camera.matrix)
+        *turns, direction = cv2.decomposeEssentialMat(essential_matrix(agreeing, camera.matrix))
         pose = rigid_pose(
             max(turns, key=np.trace), -scale.baseline * direction * np.sign(direction[0])
         )
