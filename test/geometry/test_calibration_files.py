@@ -195,6 +195,28 @@ def test_refusals_are_one_line_that_names_the_file(load, document, reason):
         load(document)
 
 
+@pytest.mark.parametrize(
+    ("clean", "typed", "reason"),
+    [
+        (
+            "[[500, 0, 320], [0, 500, 256], [0, 0, 1]]",
+            "[500, 0, 0, 0, 500, 0, 320, 256, 1]",
+            "transposed",
+        ),
+        (
+            "0.1], [0, 0, -1, -0.2], [1, 0, 0, 0], [0, 0,",
+            "0], [0, 0, -1, 0], [1, 0, 0, 0], [0.1, -0.2,",
+            "transposed",
+        ),
+        ("[-0.3, 1e-05, 0, 0, 0]", "[-0,3, 0,01, 0,001, 0,002]", "points, not commas"),
+        ("[-0.3, 1e-05, 0, 0, 0]", "[-0,3, 0, 0, 0]", "points, not commas"),
+    ],
+)
+def test_slips_that_would_load_as_another_rig(load, clean, typed, reason):
+    with pytest.raises(ThermalStereoError, match=reason):
+        load(RIG_FILE_1.replace(clean, typed))
+
+
 def test_missing_file(tmp_path):
     with pytest.raises(ThermalStereoError, match=r"absent\.yaml: No such file"):
         StereoRig.load(tmp_path / "absent.yaml")

@@ -39,6 +39,14 @@ class Camera:
             raise ThermalStereoError(
                 "the intrinsics need finite values and positive focal lengths: calibrate the camera"
             )
+        if self.matrix[2, :2].any():
+            raise ThermalStereoError(
+                "the camera matrix is transposed, as MATLAB gives it: end it in the row 0, 0, 1"
+            )
+        if self.distortion.any() and not (self.distortion % 1).any():  # As `-0,3, 0,1` is read.
+            raise ThermalStereoError(
+                "the distortion is all whole numbers: write decimals with points, not commas"
+            )
         counts = _COEFFICIENT_COUNTS[self.lens]
         if len(self.distortion) not in counts:
             raise ThermalStereoError(

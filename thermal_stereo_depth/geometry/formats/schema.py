@@ -44,6 +44,12 @@ def _array(shape: tuple[int, ...], value: object) -> Array:
     raise ValueError(f"expected {count} finite numbers, with decimal points, between commas")
 
 
+def _pose(matrix: Array) -> Array:
+    if matrix[3, :3].any():
+        raise ValueError("the pose is transposed: end it in the row 0, 0, 0, 1")
+    return matrix
+
+
 def _zeros_if_empty(coefficients: Array) -> Array:
     return coefficients if coefficients.size else np.zeros(4)
 
@@ -59,7 +65,9 @@ Distortion = Annotated[Numbers, AfterValidator(_zeros_if_empty)]
 Vector3 = Annotated[Array, BeforeValidator(partial(_array, (3,))), _AS_LISTS]
 Matrix3x3 = Annotated[Array, BeforeValidator(partial(_array, (3, 3))), _AS_LISTS]
 Matrix3x4 = Annotated[Array, BeforeValidator(partial(_array, (3, 4))), _AS_LISTS]
-Matrix4x4 = Annotated[Array, BeforeValidator(partial(_array, (4, 4))), _AS_LISTS]
+Matrix4x4 = Annotated[
+    Array, BeforeValidator(partial(_array, (4, 4))), AfterValidator(_pose), _AS_LISTS
+]
 LensName = Annotated[Lens, BeforeValidator(_lens)]
 
 Calibration = tuple[Camera, Camera, Rectification]  # Left, right, and how to rectify them.
