@@ -15,6 +15,7 @@ from thermal_stereo_depth.datasets.sources import open_dataset
 from thermal_stereo_depth.datasets.survey import survey
 from thermal_stereo_depth.evaluation.metrics import disparity_metrics
 from thermal_stereo_depth.geometry.poses import rigid_pose, rotation_from_vector
+from thermal_stereo_depth.training.recipe import RECIPES
 from thermal_stereo_depth.training.results import change_from
 
 
@@ -52,7 +53,8 @@ def test_labels_need_a_lidar(records, run):
 
 def test_train_starts_from_the_bundled_model_and_owns_up_to_harm(drive_bag, bundled, run):
     harmful = "--epochs 3 --set learning_rate=0.1 --set crop=128,64 --set simulated_share=0"
-    printed = run(f"train {drive_bag} --max-pairs 3 --output out {harmful} --set validations=1")
+    line = f"train {drive_bag} --max-pairs 3 --output out {harmful} --set validations=1"
+    printed = run(line)
     metrics = json.loads(Path("out/metrics.json").read_text())
     pair = open_dataset(drive_bag, most_pairs=3).test[0].load()
     result = DepthEstimator(model=bundled)(pair.left, pair.right)
@@ -61,6 +63,15 @@ def test_train_starts_from_the_bundled_model_and_owns_up_to_harm(drive_bag, bund
     assert f"from {metrics['before']['bad3']:.2f} to {metrics['model']['bad3']:.2f}%" in printed
     assert "WORSE" in printed
     assert "WORSE" in Path("out/report.html").read_text()
+
+    Path("out/rig.yaml").write_text("edited")
+    assert "is finished" in run(line)
+    assert Path("out/rig.yaml").read_text() == "edited"
+
+
+def test_the_recipe_of_another_network_does_not_start_from_the_bundled_model(records, run):
+    write_bag(Path("blind"), without(records[:6], LIDAR))
+    assert "labels need a LiDAR" in run(f"train blind --recipe {RECIPES / 'fadnet.yaml'}")
 
 
 def test_a_better_result_draws_no_warning_unless_its_valid_pixels_are_worse():

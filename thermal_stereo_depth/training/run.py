@@ -99,6 +99,9 @@ def run_training(
             yield _progress_line(report)
     if report:
         yield f"Waiting for data took {report.waiting_share:.1%} of the time in steps."
+    elif (output / REPORT_NAME).exists():
+        yield f"{output} is finished, and stays as it is."
+        return
     if rig := dataset.common_rig:
         rig.save(output / RIG)
     yield finish(output, dataset, str(workers.device), before)
