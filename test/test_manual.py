@@ -50,9 +50,7 @@ def test_no_command_is_overlooked(page):
 
 
 def test_each_case_of_the_table_of_faults_has_a_test():
-    listed = re.findall(
-        r"^\| (\d\d) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE
-    )
+    listed = re.findall(r"^\| (\d\d) \|", (ROOT / "docs/development.md").read_text(), re.MULTILINE)
     tests = "".join(path.read_text() for path in (ROOT / "test").rglob("test_*.py"))
     assert set(listed) == set(re.findall(r"_case_(\d\d)", tests))
 

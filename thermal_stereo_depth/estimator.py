@@ -54,7 +54,7 @@ class DepthEstimator:
             raise ThermalStereoError(
                 f"{self.search} hold nothing nearer than infinity: raise min_disparity"
             )
-        self.runtime = choose_runtime(device)(model, budget.threads, self.lanes)
+        self.runtime = choose_runtime(str(device))(model, budget.threads, self.lanes)
         self._rectifier, self._scale = PairRectifier(rig), budget.scale
         self._program, self._compiling = lru_cache(4)(self._compile), threading.Lock()
         self.summary = f"{model.description.network} on {self.runtime.name}, {self.search}"

@@ -30,4 +30,6 @@ class DepthResult:
         """Return float32 HxWx3 metres in the rectified left frame, NaN where not valid."""
         if self.rig is None or self.depth is None:
             raise ThermalStereoError("points need a metric scale: give a calibrated rig")
+        if stride < 1:
+            raise ThermalStereoError(f"stride {stride} must be at least 1")
         return points_from_depth(self.depth, self.rig.rectification.view, stride)

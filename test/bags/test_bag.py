@@ -145,6 +145,15 @@ def test_case_19_a_bad_chunk_costs_only_the_messages_near_it(records, tmp_path):
     assert found[-5:] == contents(records[-5:])
 
 
+def test_a_file_in_capitals_beside_its_copy_is_read_once(records, tmp_path):
+    content = lone_file(write_bag(tmp_path / "bag", records)).read_bytes()
+    (tmp_path / "both").mkdir()
+    for name in "A.MCAP", "a copy.mcap":
+        (tmp_path / "both" / name).write_bytes(content)
+    notes = ["A.MCAP and a copy.mcap are the same: one is read."]
+    assert read(tmp_path / "both") == (contents(records), notes)
+
+
 def test_case_19_a_split_bag_is_one_and_a_missing_part_is_named(records, tmp_path):
     (tmp_path / "split").mkdir()
     for number, part in [(9, records[:11]), (10, records[11:])]:

@@ -104,6 +104,7 @@ def test_depth_without_a_calibration_makes_up_no_metres(run, recording):
         ("depth left right --output out --max-depth 4", "need a metric scale"),
         ("train simulated --output left", "left: already holds something"),
         ("simulate --layout bag --output left", "left: already holds something"),
+        ("export --output model.safetensors", "would be read as a checkpoint"),
         ("export --output left.yaml", "already holds something"),
         ("train simulated --output out --recipe left.yaml", "epochs: Field required"),
         ("evaluate . --output out", "no pair of the dataset can be used.*no labels"),

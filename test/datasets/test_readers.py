@@ -177,3 +177,10 @@ def test_a_prepared_folder_keeps_its_pairs_split_and_version(cats, run):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
     with pytest.raises(ThermalStereoError, match=r"version 2.*upgrade"):
         open_dataset(Path("prepared"))
+
+
+@pytest.mark.parametrize("row", ["1.5,\t2.5,\t3.5", "1.5,2.5,3.5,2017-05-12 10:00:00"])
+def test_commas_separate_wherever_the_decimals_have_points(tmp_path, row):
+    (tmp_path / "cloud.txt").write_text(f"{row}\n{row}\n")
+    [points] = read_rows(tmp_path / "cloud.txt", (0, 1, 2))
+    assert points.tolist() == 2 * [[1.5, 2.5, 3.5]]

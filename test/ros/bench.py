@@ -39,7 +39,7 @@ OUTPUTS = {
     "preview": Image,
 }
 ELEMENTS = {"mono8": "u1", "mono16": "u2", "32FC1": "f4", "bgr8": "u1"}
-PATIENCE = 60
+PATIENCE = 120
 _names = itertools.count()
 
 

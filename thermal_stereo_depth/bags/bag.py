@@ -1,11 +1,13 @@
 """A bag as users have it: a file or a folder, split, compressed, or without its metadata."""
 
+import filecmp
 import heapq
 import re
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import combinations
 from operator import attrgetter
 from pathlib import Path
 
@@ -36,6 +38,10 @@ class Bag:
                 )
             for name in _missing(self.path, files):
                 self._note(f"{name} is listed in {_METADATA}, and missing.")
+            for first, second in combinations(files.copy(), 2):
+                if second in files and filecmp.cmp(first, second, shallow=False):
+                    self._note(f"{first.name} and {second.name} are the same: one is read.")
+                    files.remove(second)
             self._parts = [open_part(_plain(file, stack), stack, self._note) for file in files]
         self._counts = sum((part.counts for part in self._parts), Counter[tuple[str, str]]())
         if not self._counts:
@@ -80,7 +86,9 @@ def _files(path: Path) -> list[Path]:
     found = {
         file
         for file in (folder.iterdir() if folder.is_dir() else [path])
-        if Path(_plain_name(file)).suffix in SALVAGERS and file.is_file() and file.name[0] != "."
+        if Path(_plain_name(file)).suffix.lower() in SALVAGERS
+        and file.is_file()
+        and file.name[0] != "."
     }
     # Compression that was cut short leaves both files, and `rosbag reindex` leaves a backup.
     found -= {file.with_name(file.name + _COMPRESSED) for file in found}

@@ -44,7 +44,7 @@ def open_part(path: Path, stack: ExitStack, note: Callable[[str], None]) -> Part
 class _Indexed:
     def __init__(self, path: Path, stack: ExitStack, note: Callable[[str], None]) -> None:
         self._name, self._note = path.name, note
-        self._is_ros1 = SALVAGERS[path.suffix] is salvage.salvage_ros1
+        self._is_ros1 = SALVAGERS[path.suffix.lower()] is salvage.salvage_ros1
         self._reader = rosbag1.Reader(path) if self._is_ros1 else rosbag2.Reader(path)
         self._reader.open()
         stack.callback(self._reader.close)
@@ -84,6 +84,6 @@ class _Salvaged:
 
     def _all(self) -> Iterator[Record]:
         with suppress(Exception):
-            yield from SALVAGERS[self._path.suffix](self._path)
+            yield from SALVAGERS[self._path.suffix.lower()](self._path)
             # Only an MCAP marks its end. rosbags declines a whole one that holds ROS 1 messages.
-            self._is_whole = self._path.suffix == ".mcap"
+            self._is_whole = self._path.suffix.lower() == ".mcap"

@@ -62,7 +62,7 @@ def open_folder(root: Path) -> Dataset:
     folders = _subfolders(root)
     lefts, rights = _by_stem(folders["left"]), _by_stem(folders["right"])
     labels = _by_stem(folders["disparity"], _LABEL_SUFFIXES) if "disparity" in folders else {}
-    rig = StereoRig.load(root / RIG) if (root / RIG).exists() else None
+    rig = next((StereoRig.load(path) for path in root.iterdir() if path.name.lower() == RIG), None)
     samples = [
         Sample(
             stem,

@@ -51,8 +51,7 @@ def _from_first_row(text: str) -> tuple[str, str | None]:
             "holds no row of three or more numbers: save it as UTF-8 text, without quotes"
         )
     row = found[0].strip()
-    has_spaces = re.search(r"[^, ] +[^, ]", row)
-    separator = next((mark for mark in ";\t" if mark in row), None if has_spaces else ",")
+    separator = _separator(row)
     # A first row with one bad value is no header: it must be refused, not lost.
     above = text[: found.start()].removesuffix("\n").rpartition("\n")[2]
     fields = above.split(separator)
@@ -60,6 +59,13 @@ def _from_first_row(text: str) -> tuple[str, str | None]:
     is_row = len(fields) == len(row.split(separator)) and len(words) == 1
     table = text[found.start() :]
     return (f"{above}\n{table}" if is_row else table), separator
+
+
+def _separator(row: str) -> str | None:
+    if ";" not in row and re.match(r"([-+\d.e]*\.[-+\de]*,\s*){2}", row, re.IGNORECASE):
+        return ","  # Beside decimal points, whatever blanks or words follow.
+    has_spaces = re.search(r"[^, ] +[^, ]", row)
+    return next((mark for mark in ";\t" if mark in row), None if has_spaces else ",")
 
 
 def _numbers(rows: list[str], separator: str | None, columns: Any) -> Array:

@@ -66,6 +66,8 @@ class Model:
 
     def save(self, path: Path) -> None:
         """Write the model file, whole or not at all."""
+        if _names_a_checkpoint(Path(path)):
+            raise ThermalStereoError(f"{path} would be read as a checkpoint: name a model file .pt")
         archive = io.BytesIO()
         with quiet_torchscript():
             torch.jit.save(
@@ -77,7 +79,7 @@ class Model:
 
 def load_weights(path: Path) -> Checkpoint:
     """Read a checkpoint or a model file, as its suffix says."""
-    if path.suffix.lower() == ".safetensors":
+    if _names_a_checkpoint(path):
         return Checkpoint.load(path)
     with blaming(path), path.open("rb") as file:
         check_file_size(path.stat().st_size, MAX_WEIGHTS_FILE)
@@ -89,6 +91,10 @@ def load_weights(path: Path) -> Checkpoint:
             raise ThermalStereoError(
                 "not a whole model file of this package: write one with `thermal-stereo export`"
             ) from error
+
+
+def _names_a_checkpoint(path: Path) -> bool:
+    return path.suffix.lower() == ".safetensors"
 
 
 def _read_archive(archive: zipfile.ZipFile) -> Checkpoint:
