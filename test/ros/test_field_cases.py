@@ -172,11 +172,10 @@ def test_case_06_a_bad_camera_info_is_refused(bench, right, reason):
     assert not bench.received["disparity"]
 
 
-def test_case_06_an_empty_camera_info_is_refused_where_there_is_no_better(bench):
-    bench.describe([camera_info(), camera_info()])
-    bench.status("baseline is zero")
-    bench.describe([CameraInfo(), CameraInfo()])
-    assert bench.status("camera_info is empty").level == ERROR
+def test_case_06_an_empty_camera_info_is_refused_where_there_is_no_better(tmp_path):
+    with Bench(tmp_path) as bench:
+        bench.describe([CameraInfo(), CameraInfo()])
+        assert bench.status("camera_info is empty").level == ERROR
 
 
 def test_half_of_a_new_calibration_gives_no_depth(bench):

@@ -34,6 +34,12 @@ def test_a_repeated_camera_info_changes_nothing(infos):
     assert infos.take_new(20) is None
 
 
+def test_an_empty_camera_info_replaces_no_other_even_during_a_change(infos):
+    infos.add(0, NEW[0], 10)
+    assert not infos.add(1, replace(OLD[1], k=0 * OLD[1].k), 10.1)
+    assert is_pair(infos.take_new(12), NEW[0], OLD[1])
+
+
 def test_half_of_a_new_calibration_waits_for_the_other(infos):
     infos.add(0, NEW[0], 10)
     infos.add(1, OLD[1], 10.1)

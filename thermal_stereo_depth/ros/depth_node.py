@@ -27,11 +27,7 @@ from thermal_stereo_depth.ros.transport import transport_profile
 from thermal_stereo_depth.runtimes.choice import choose_runtime
 from thermal_stereo_depth.settings import Limits
 from thermal_stereo_depth.streams import health
-from thermal_stereo_depth.streams.camera_infos import (
-    InfoPair,
-    is_empty,
-    refuse_second_rectification,
-)
+from thermal_stereo_depth.streams.camera_infos import InfoPair, refuse_second_rectification
 from thermal_stereo_depth.streams.frames import SECOND, Frame
 from thermal_stereo_depth.streams.newest import Newest
 from thermal_stereo_depth.streams.pairing import PairingRules
@@ -143,10 +139,7 @@ class DepthNode(Node):
 
     def _on_info(self, side: int, info: CameraInfo) -> None:
         self._health.count(self._cameras[side].infos.topic)
-        # A driver without a calibration may publish beside the node that has one.
-        if self._has_calibration_file or (self._estimator and is_empty(info)):
-            return
-        if self._infos.add(side, info, time.monotonic()):
+        if not self._has_calibration_file and self._infos.add(side, info, time.monotonic()):
             self._estimator = None
             self._use_new_infos()
 

@@ -28,10 +28,11 @@ class InfoPair:
 
     def add(self, side: int, info: Any, now: float) -> bool:
         """Take a message, and return whether it changes the calibration."""
-        earlier, self.latest[side] = self.latest.get(side), info
-        if earlier is not None and same_calibration(earlier, info):
+        earlier = self.latest.get(side)
+        # A driver without a calibration may publish beside the node that has one.
+        if earlier is not None and (is_empty(info) or same_calibration(earlier, info)):
             return False
-        self._changed_at[side] = now
+        self.latest[side], self._changed_at[side] = info, now
         return True
 
     def take_new(self, now: float) -> tuple[Any, Any] | None:
