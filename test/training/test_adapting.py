@@ -78,3 +78,6 @@ def test_a_better_result_draws_no_warning_unless_its_valid_pixels_are_worse():
     before = {"bad3": 9.0, "epe": 2.0, "valid_bad3": 1.0}
     assert "WORSE" not in change_from(before, {"bad3": 3.0, "epe": 1.0, "valid_bad3": 0.5})
     assert "in valid pixels" in change_from(before, {"bad3": 3.0, "epe": 1.0, "valid_bad3": 2.0})
+    blind = before | {"valid_bad3": np.nan}
+    assert "in valid pixels" in change_from(before, blind)
+    assert "valid" not in change_from(blind, blind)

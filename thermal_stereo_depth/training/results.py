@@ -1,6 +1,7 @@
 """The end of a run: its model file, and the paper's tables and figures for it."""
 
 import copy
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,11 +51,13 @@ def score_origin(origin: Checkpoint, dataset: Dataset, search: Search, device: s
 
 def change_from(before: Figures, after: Figures) -> str:
     """Say what fine-tuning did, and say so plainly if it did harm."""
+    # A model without valid pixels has no figure for them, and to lose them all is harm.
+    judged = {name: words for name, words in _JUDGED.items() if not math.isnan(before[name])}
     changes = ", ".join(
         f"{label} from {before[name]:.2f} to {after[name]:.2f}{unit}"
-        for name, (label, unit) in _JUDGED.items()
+        for name, (label, unit) in judged.items()
     )
-    worse = [label for name, (label, _) in _JUDGED.items() if after[name] > before[name]]
+    worse = [label for name, (label, _) in judged.items() if not after[name] <= before[name]]
     warning = (
         f" The result is WORSE than the model that it started from, in {' and '.join(worse)}: "
         "keep that one, or check the labels and record more."
