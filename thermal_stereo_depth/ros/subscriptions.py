@@ -1,5 +1,6 @@
 """Subscriptions that take their quality of service from the publisher."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from thermal_stereo_depth.streams.topic_names import (
 )
 
 _DEPTH = 5
+_LINGERING_SECONDS = 1.0
 _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 
 
@@ -34,9 +36,11 @@ class FollowingSubscription:
         self.is_best_effort = False
         self._node, self._kind, self._name, self._callback = node, kind, name, callback
         self._subscription: Any = None
+        self._replaced: deque[tuple[float, Any]] = deque()  # When, and which.
 
     def follow(self) -> None:
         """Subscribe, or subscribe anew, to suit the present publishers."""
+        self._destroy_replaced(before=time.monotonic() - _LINGERING_SECONDS)
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
         self.is_best_effort = any(o.reliability == ReliabilityPolicy.BEST_EFFORT for o in offers)
         if not offers:
@@ -49,16 +53,24 @@ class FollowingSubscription:
         if self._subscription is not None:
             if self._subscription.qos_profile == qos:
                 return
-            self.leave()
+            # A new driver may just be asking for this one's description. If it is gone by the
+            # answer, Fast DDS holds back the next one's for a second.
+            self._subscription.callback = lambda _: None
+            self._replaced.append((time.monotonic(), self._subscription))
         self._subscription = self._node.create_subscription(
             self._kind, self._name, self._callback, qos, event_callbacks=NO_SUBSCRIPTION_EVENTS
         )
 
     def leave(self) -> None:
         """Unsubscribe, until the next `follow`."""
+        self._destroy_replaced(before=math.inf)
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
+
+    def _destroy_replaced(self, *, before: float) -> None:
+        while self._replaced and self._replaced[0][0] < before:
+            self._node.destroy_subscription(self._replaced.popleft()[1])
 
 
 class CameraSubscription:
