@@ -54,7 +54,8 @@ def test_a_bag_with_two_lidars_asks_which_and_then_plays_once(records, tmp_path)
 
     with Bench(tmp_path, bag=bag, lidar="none", left=LEFT, right=RIGHT) as bench:
         bench.listen("disparity")
-        bench.wait_for(lambda: bench.received["disparity"] and "The bag has ended" in bench.log)
+        # The one pair may be played before this process's subscription has been matched.
+        bench.wait_for(lambda: "The bag has ended" in bench.log)
         assert bench.count("pairs") == 1
 
 
